@@ -165,6 +165,11 @@ class StudyOptions:
         """Whether to follow the decision-map paper to the letter, optimistic scores included."""
         return self.preset == "decision-map-paper"
 
+    @property
+    def fewest_patients(self) -> int:
+        """How many events, or patients in each class, validation needs."""
+        return max(self.folds, 4)
+
     def image_defaults(self, modality: str | None) -> dict[str, Any]:
         """Return the preset's settings for an image."""
         preset = _IMAGE_PRESETS[self.preset]

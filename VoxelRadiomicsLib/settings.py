@@ -13,6 +13,7 @@ from VoxelRadiomicsLib.catalogue import (
     MAP_FEATURES,
     PYRADIOMICS_FEATURES,
     expand,
+    family_of,
     spelt,
 )
 from VoxelRadiomicsLib.errors import InputError
@@ -199,11 +200,11 @@ class Settings:
         if self.features is None:
             return expand(usual, IBSI_CODES)
         # A family stands for its usual features, or all of them if it has none.
-        families = {name.partition("_")[0] for name in usual}
+        families = {family_of(name) for name in usual}
         offered = [
             n
             for n in IBSI_CODES
-            if n in usual or n in self.features or n.partition("_")[0] not in families
+            if n in usual or n in self.features or family_of(n) not in families
         ]
         return self._expanded(offered, "whole-region values")
 

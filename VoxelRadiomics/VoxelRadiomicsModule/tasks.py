@@ -143,13 +143,8 @@ def predict(
                 settings.with_options(mask_threshold=0.5),
             )
     result = model.predict_scans(scans, clinical, progress=progress)
-    if result.decision_map is None:
+    if result.decision_layer is None:
         raise InputError("This model was fitted on a table without images, so it has no map.")
-    named = {
-        "decision": result.decision_map,
-        "stability": result.stability_map,
-        "words": result.word_map,
-    }
     keys = (
         "decision_value",
         "probability",
@@ -160,7 +155,7 @@ def predict(
     )
     return {
         "summary": _modelFacts(model) | {key: getattr(result, key) for key in keys},
-        "maps": {name: _saved(image, folder) for name, image in named.items() if image is not None},
+        "maps": {name: _saved(image, folder) for name, image in result.named_maps().items()},
         "contributions": {
             name: _saved(image, folder) for name, image in result.contribution_maps.items()
         },
@@ -195,7 +190,7 @@ def buildCohort(
 def checkCohort(folder: Path, progress: Progress, path: str, options: dict[str, Any]) -> Any:
     """Return the findings as lines, the details of each image, and the expected seconds."""
     roster = vr.check_cohort(path, progress=progress, **options)
-    lines = [*roster.problems, *(f"{id_}: {why}" for id_, why in roster.failures.items())]
+    lines = roster.faults()
     lines += [f"{id_}: {note}" for id_, notes in roster.notes.items() for note in notes]
     details = roster.details().to_dict("split")
     return {

@@ -75,10 +75,7 @@ def check(cohort: CohortTable, *, options: dict[str, Any]) -> None:
         f"Features of {len(roster.patients)} patients should take {in_words(seconds)}, and a study "
         f"about {megabytes:,.0f} MB of disk."
     )
-    refuse_all(
-        "The cohort has problems",
-        [*roster.problems, *(f"{id_}: {why}" for id_, why in roster.failures.items())],
-    )
+    refuse_all("The cohort has problems", roster.faults())
     print("No problem found.")
 
 

@@ -88,9 +88,7 @@ class FeatureMaps(Mapping[str, sitk.Image]):
         return np.asarray(self.table[self.names.index(name)])
 
     def _volume(self, name: str) -> sitk.Image:
-        array = np.full(self.grid.shape, np.nan, np.float32)
-        array.reshape(-1)[self.voxels] = self._row(name)
-        return self.grid.image(array)
+        return self.grid.scattered(self.voxels, self._row(name))
 
     def _like_input(self, volume: sitk.Image) -> sitk.Image:
         return volume[:, :, 0] if self.is_2d else volume

@@ -75,6 +75,14 @@ class Grid:
         first = np.rint(self.indices(part.origin)).astype(int).tolist()
         return tuple(slice(a, a + size) for a, size in zip(first, part.size, strict=True))[::-1]
 
+    def scattered(
+        self, voxels: Array, values: Array, outside: float = np.nan, dtype: type = np.float32
+    ) -> sitk.Image:
+        """Return an image with values at some flat indices."""
+        array: Array = np.full(self.shape, outside, dtype)
+        array.reshape(-1)[voxels] = values
+        return self.image(array)
+
     def lines_up_with(self, other: "Grid") -> bool:
         """Tell whether the other grid's voxels are this grid's, or would be if it were larger."""
         steps = other.size * np.eye(4, 3, -1)

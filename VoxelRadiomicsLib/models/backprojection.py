@@ -27,9 +27,7 @@ class Layer(NamedTuple):
 
     def image(self, outside: float = np.nan, dtype: type = np.float32) -> sitk.Image:
         """Return the values as an image."""
-        array: Array = np.full(self.grid.shape, outside, dtype)
-        array.reshape(-1)[self.voxels] = self.values
-        return self.grid.image(array)
+        return self.grid.scattered(self.voxels, self.values, outside, dtype)
 
 
 def project_moment(term: Term, values: Array) -> tuple[float, Array]:

@@ -7,6 +7,8 @@ import numpy as np
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.models.splits import group_codes
 
+METRIC_NAMES = {"auc": "AUC", "c_index": "C-index"}
+
 
 @dataclass(frozen=True)
 class Outcome:

@@ -1,21 +1,16 @@
 """One patient's result: the numbers, and the maps that explain them."""
 
-import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 import SimpleITK as sitk
+from scipy.special import expit
 
 from VoxelRadiomicsLib.models.backprojection import Layer
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-def sigmoid(value: float) -> float:
-    """Return the probability that has these log-odds."""
-    return 0.5 * (1 + math.tanh(value / 2))
 
 
 @dataclass
@@ -62,12 +57,12 @@ class Prediction:
     @property
     def probability(self) -> float | None:
         """The probability at the training set's prevalence. None for a survival model."""
-        return None if self.offset is None else sigmoid(self.decision_value + self.offset)
+        return None if self.offset is None else float(expit(self.decision_value + self.offset))
 
     @property
     def balanced_probability(self) -> float | None:
         """The probability if both classes were equally common, as the paper reports it."""
-        return None if self.offset is None else sigmoid(self.decision_value)
+        return None if self.offset is None else float(expit(self.decision_value))
 
     @property
     def terms(self) -> "pd.Series[float]":
@@ -100,3 +95,12 @@ class Prediction:
     def word_map(self) -> sitk.Image | None:
         """Each voxel's visual word from 1, and 0 outside the ROI."""
         return self.word_layer.image(0, np.uint8) if self.word_layer else None
+
+    def named_maps(self) -> dict[str, sitk.Image]:
+        """Return those that it has of the decision, stability and word maps."""
+        maps = {
+            "decision": self.decision_map,
+            "stability": self.stability_map,
+            "words": self.word_map,
+        }
+        return {name: image for name, image in maps.items() if image is not None}

@@ -40,11 +40,8 @@ def joint_voxels(images: Sequence[tuple[Grid, Block]]) -> JointVoxels:
     """Pair each voxel of the first image with the nearest of the others, where all have an ROI."""
     rows = []
     for grid, block in images:
-        lookup = np.full(grid.shape, -1, np.int32)
-        lookup.flat[block.voxels] = np.arange(len(block.voxels))
-        rows.append(
-            images[0][0].sample(grid.image(lookup), sitk.sitkNearestNeighbor, outside=-1).ravel()
-        )
+        lookup = grid.scattered(block.voxels, np.arange(len(block.voxels)), -1, np.int32)
+        rows.append(images[0][0].sample(lookup, sitk.sitkNearestNeighbor, outside=-1).ravel())
     shared = np.flatnonzero(np.min(rows, axis=0) >= 0)
     if not len(shared):
         raise InputError("The images' ROIs do not overlap, so no voxel has all their features.")

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from VoxelRadiomicsLib import __version__
 from VoxelRadiomicsLib.catalogue import family_of
 from VoxelRadiomicsLib.images.deconvolving import ITERATIONS
+from VoxelRadiomicsLib.models.redundancy import MAX_VIF
 from VoxelRadiomicsLib.models.selection import SHORTLIST
 from VoxelRadiomicsLib.settings import Settings
 from VoxelRadiomicsLib.study.analysis import Analysis
@@ -136,8 +137,7 @@ def _modelling(analysis: Analysis) -> str:
         )
         text += (
             " Redundant features were dropped by pairwise correlation and then until every VIF "
-            f"was under 10, {rule}, "
-            f"which left {len(own.candidates_)}. "
+            f"was under {MAX_VIF:g}, {rule}, which left {len(own.candidates_)}. "
             f"Forward selection added up to {options.max_features}"
             + f", trying the {SHORTLIST} most promising at each step"
             * (len(own.candidates_) > SHORTLIST)
@@ -151,8 +151,9 @@ def _modelling(analysis: Analysis) -> str:
     return (
         f"{text} Class-balanced L1 logistic regression was scored by the average stratified Brier "
         "score (ASB) over "
-        f"{search_repeats(options, rows, False)} x {own.assignments_.max() + 1} folds, for 10 "
-        f"values of C from 0.1 to 100. C = {own.c_:.3g} with "
+        f"{search_repeats(options, rows, False)} x {own.assignments_.max() + 1} folds, for "
+        f"{len(own.c_values)} values of C from {own.c_values[0]:g} to {own.c_values[-1]:g}. "
+        f"C = {own.c_:.3g} with "
         f"{own.point_[1] + 1} features was chosen {choice}. "
         "The final coefficients are the mean over "
         f"{options.bootstraps} {'plain' if options.literal else 'stratified'} bootstrap samples."

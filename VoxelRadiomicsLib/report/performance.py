@@ -7,18 +7,20 @@ from scipy.special import expit
 from sklearn.metrics import roc_curve
 
 from VoxelRadiomicsLib.images.grid import Array
+from VoxelRadiomicsLib.models.outcome import METRIC_NAMES
 from VoxelRadiomicsLib.report.page import figure_with_axes
 from VoxelRadiomicsLib.study.analysis import Analysis, logrank_p
+from VoxelRadiomicsLib.study.feature_sets import SWEEP_PREFIX
 from VoxelRadiomicsLib.study.surrogate import Surrogate
 
-METRIC_NAMES = {"auc": "AUC", "c_index": "C-index"}
 _GUIDE = {"color": "0.6", "linestyle": ":", "linewidth": 1}
-_SWEEP = "words_k"
 
 
 def compared(analysis: Analysis) -> list[str]:
     """Return the models and baselines, without the sweep of dictionary sizes."""
-    return [name for name in analysis.scores[analysis.validation] if not name.startswith(_SWEEP)]
+    return [
+        name for name in analysis.scores[analysis.validation] if not name.startswith(SWEEP_PREFIX)
+    ]
 
 
 def intervals(analysis: Analysis) -> Figure:
@@ -157,7 +159,9 @@ def word_sweep(analysis: Analysis) -> Figure:
     """Performance against the size of the dictionary."""
     metric, sizes = analysis.outcome.ranking_metric, sorted(analysis.options.word_sweep)
     figure, axes = figure_with_axes(xlabel="Words", ylabel=f"{METRIC_NAMES[metric]}, 95% interval")
-    found = [analysis.scores[analysis.validation][f"{_SWEEP}{size}"][metric] for size in sizes]
+    found = [
+        analysis.scores[analysis.validation][f"{SWEEP_PREFIX}{size}"][metric] for size in sizes
+    ]
     axes.fill_between(
         sizes, *np.transpose([score.interval for score in found]), alpha=0.2, linewidth=0
     )

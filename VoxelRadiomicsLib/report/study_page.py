@@ -6,6 +6,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from VoxelRadiomicsLib.models.outcome import METRIC_NAMES
 from VoxelRadiomicsLib.progress import Progress
 from VoxelRadiomicsLib.report import performance, structure
 from VoxelRadiomicsLib.report.gallery import gallery, word_card
@@ -35,7 +36,7 @@ def study_report(study: Study, progress: Progress) -> Files:
         }
         context |= {
             "metric": metric,
-            "metric_name": performance.METRIC_NAMES[metric],
+            "metric_name": METRIC_NAMES[metric],
             "leads": leads,
         }
     return render("study.html", _drawings(study, predictions), progress, **context)

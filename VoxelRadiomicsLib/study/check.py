@@ -67,12 +67,14 @@ class Roster:
             )
         return not isinstance(result, Failure)
 
+    def faults(self) -> list[str]:
+        """Return the table's problems, then why each patient was left out."""
+        return [*self.problems, *(f"{id_}: {why}" for id_, why in self.failures.items())]
+
     def refuse_if_none_left(self) -> None:
         """Refuse a cohort in which every patient failed."""
         if not self.patients:
-            refuse_all(
-                "No patient can be used", [f"{id_}: {why}" for id_, why in self.failures.items()]
-            )
+            refuse_all("No patient can be used", self.faults())
 
     def note(self, patient: Patient, text: str) -> None:
         """Record something that deserves a look, about a patient who is kept."""
@@ -124,7 +126,7 @@ def check_patients(
     entries = [
         Entry(
             "checks",
-            [list(read), read, {n: f.key for n, f in patient.images.items()}],
+            [list(read), read, patient.key],
             ("images", "study/inspection.py"),
         )
         for patient in cohort.patients

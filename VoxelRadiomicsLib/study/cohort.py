@@ -71,6 +71,11 @@ class Patient:
         """A folder name that is safe everywhere, and differs for each ID."""
         return safe_name(self.id)
 
+    @property
+    def key(self) -> dict[str, list[object]]:
+        """Each image's key, once the files are hashed."""
+        return {name: files.key for name, files in self.images.items()}
+
     def has_all_files(self) -> bool:
         """Tell whether every image and mask is named and exists."""
         paths = [files.paths for files in self.images.values()]
@@ -116,7 +121,7 @@ class Cohort:
                 threads,
             )
         )
-        return {p.id: {name: files.key for name, files in p.images.items()} for p in self.patients}
+        return {patient.id: patient.key for patient in self.patients}
 
 
 def safe_name(text: str) -> str:
@@ -180,11 +185,7 @@ def read_cohort(
             f"'{table.path}' has no image column, such as PET_image. "
             "For a table of features, use 'fit'."
         )
-    problems += [
-        f"line {line} has no patient ID"
-        for line, id_ in zip(table.lines, ids, strict=True)
-        if not id_
-    ]
+    problems += table.missing_ids()
     for id_, count in Counter(id_.casefold() for id_ in ids if id_).items():
         if count > 1:
             rows = [row for row, other in enumerate(ids) if other.casefold() == id_]

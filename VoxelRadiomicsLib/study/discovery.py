@@ -137,6 +137,7 @@ def _from_names(root: Path, volumes: list[Path]) -> list[Found]:
 def _from_tags(files: list[Path], segment: str | None, progress: Progress) -> list[Found]:
     from VoxelRadiomicsLib.images.dicom.segments import MASK_MODALITIES, Segments
     from VoxelRadiomicsLib.images.dicom.series import is_slice, read_header
+    from VoxelRadiomicsLib.images.dicom.suv import is_attenuation_corrected
 
     series: dict[str, dict[str, Any]] = defaultdict(dict)
     masks: dict[str, list[tuple[Path, Any]]] = defaultdict(list)
@@ -164,7 +165,7 @@ def _from_tags(files: list[Path], segment: str | None, progress: Progress) -> li
             sources[uid] = top if len(within[top]) == 1 else Path(header.filename)
         found.append(patient := Found(id_, Path(os.path.commonpath(list(sources.values())))))
         for uid, header in own_series.items():
-            if header.Modality == "PT" and "ATTN" not in (header.get("CorrectedImage") or ["ATTN"]):
+            if header.Modality == "PT" and not is_attenuation_corrected(header):
                 continue
             if len(folders[uid]) > 1 and sources[uid].is_file():
                 patient.doubts.append("a series is spread over folders that hold other series too")

@@ -17,6 +17,7 @@ from VoxelRadiomicsLib.study.tables import plain, read_table
 from VoxelRadiomicsLib.study.word_counts import WordCounts
 
 MAIN_MODEL = "radiomics"
+SWEEP_PREFIX = "words_k"
 _KINDS: dict[str, tuple[Kind, ...]] = {
     "mean": ("mean",),
     "variance": ("variance",),

@@ -76,12 +76,7 @@ def map_patient(
 
 def save_maps(result: Prediction, folder: Path) -> dict[str, sitk.Image]:
     """Write the fused and partial maps, and return those on the fused or the words' grid."""
-    named = {
-        "decision": result.decision_map,
-        "stability": result.stability_map,
-        "words": result.word_map,
-    }
-    maps = {name: image for name, image in named.items() if image is not None}
+    maps = result.named_maps()
     folder.mkdir(parents=True, exist_ok=True)
     for name, image in (maps | {f"partial_{n}": i for n, i in result.partial_maps.items()}).items():
         write_image(image, folder / f"{safe_name(name)}.nrrd")

@@ -85,7 +85,7 @@ def refuse_too_few(outcome: Outcome, options: StudyOptions) -> None:
     """Refuse an outcome that would leave a fold without an event, or without one of the classes."""
     events = len(np.unique(outcome.groups[outcome.labels > 0]))
     fewest = events if options.time else smaller_class(outcome.labels, outcome.groups)
-    if fewest < (needed := max(options.folds, 4)):
+    if fewest < (needed := options.fewest_patients):
         kind = "events" if options.time else "patients in each class"
         raise InputError(
             f"Of {outcome.groups.max() + 1} usable patients, {events} have {options.outcome} = "

@@ -7,7 +7,6 @@ import numpy as np
 import SimpleITK as sitk
 
 from VoxelRadiomicsLib.caches import Entry
-from VoxelRadiomicsLib.errors import InputError
 from VoxelRadiomicsLib.features.shape import shape_features
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.images.resampling import resample_image
@@ -58,14 +57,16 @@ def pet_and_ct(settings: dict[str, Settings]) -> tuple[str, str] | None:
 
 
 def fit_surrogate(
-    main: Analysis, roster: Roster, baselines: dict[str, Array], workers: Workers
+    main: Analysis,
+    names: tuple[str, str],
+    roster: Roster,
+    baselines: dict[str, Array],
+    workers: Workers,
 ) -> Surrogate | None:
     """Return None if the main model puts too few patients in one class to learn from."""
-    if (names := pet_and_ct(roster.settings)) is None:
-        raise InputError("The surrogate model needs a PET and a CT image.")
     values = main.fitted[main.main].values
     outcome = Outcome((values > 0).astype(int), main.outcome.groups)
-    if smaller_class(outcome.labels, outcome.groups) < max(main.options.folds, 4):
+    if smaller_class(outcome.labels, outcome.groups) < main.options.fewest_patients:
         return None
     settings = {name: roster.settings[name] for name in names}
     code = ("images", "features/shape.py", "features/mesh.py", "study/surrogate.py")

@@ -87,6 +87,15 @@ class Table:
         """The column of patient IDs, if there is one."""
         return self.find(*_ID_HEADERS)
 
+    def row_names(self) -> list[str]:
+        """Return the patient IDs or, if there is no such column, the rows' lines."""
+        return self[self.id_header] if self.id_header else [f"line {line}" for line in self.lines]
+
+    def missing_ids(self) -> list[str]:
+        """Return a problem for each row whose ID is empty."""
+        rows = zip(self.lines, self.row_names(), strict=True)
+        return [f"line {line} has no patient ID" for line, id_ in rows if not id_]
+
     def number(self, cell: str) -> float | None:
         """Return a cell's value: NaN if it is missing, and None if it is text."""
         if is_missing(cell):

@@ -19,6 +19,7 @@ from VoxelRadiomicsLib.study.feature_sets import planned_columns
 from VoxelRadiomicsLib.study.inspection import blaming
 from VoxelRadiomicsLib.study.outcomes import read_clinical, read_outcome, refuse_too_few
 from VoxelRadiomicsLib.study.outputs import OutputFolder
+from VoxelRadiomicsLib.study.results import with_ids
 from VoxelRadiomicsLib.study.settings_files import SettingsLike
 from VoxelRadiomicsLib.study.tables import frame_bytes
 from VoxelRadiomicsLib.study.workers import Workers
@@ -92,9 +93,7 @@ def extract_features(
     ):
         roster = check_patients(opened.cohort, opened.settings, workers)
         found = extract(roster, columns, False, workers).columns
-        table = pd.DataFrame(
-            {"patient_id": [p.id for p in roster.patients]} | {c.name: v for c, v in found.items()}
-        )
+        table = with_ids([p.id for p in roster.patients], {c.name: v for c, v in found.items()})
         for name, frame in (
             ("features", table),
             ("status", roster.status()),
@@ -128,10 +127,7 @@ def cohort_region_features(
     with Workers(study.threads, study.scheduler, progress) as workers:
         roster = check_patients(opened.cohort, opened.settings, workers)
         key, patients = [settings_record(roster.settings), methods], roster.patients
-        entries = [
-            Entry("regions", [key, {n: f.key for n, f in p.images.items()}], ENGINE)
-            for p in patients
-        ]
+        entries = [Entry("regions", [key, p.key], ENGINE) for p in patients]
         tasks = [(patient, roster.settings, methods) for patient in patients]
         results = workers.results("Extracting features", _region_row, tasks, entries=entries)
     rows = [

@@ -64,16 +64,7 @@ def fit_table(
             f"{', '.join(unused) or 'pooling'} would not be used: 'fit' reads no images."
         )
     features = read_table(table)
-    ids = (
-        features[features.id_header]
-        if features.id_header
-        else [f"line {line}" for line in features.lines]
-    )
-    problems = [
-        f"line {line} has no patient ID"
-        for line, id_ in zip(features.lines, ids, strict=True)
-        if not id_
-    ]
+    ids, problems = features.row_names(), features.missing_ids()
     facts = join_sheet(sheet, ids)[0] if sheet else features
     target, centres = (
         read_outcome(facts, ids, study_options, problems),

@@ -74,10 +74,7 @@ def predict_cohort(
         ]
         people = read_cohort(table, problems, names, keep_spelling=True)
     else:
-        model, ids = (
-            _on_columns(model),
-            table[table.id_header] if table.id_header else [f"line {n}" for n in table.lines],
-        )
+        model, ids = _on_columns(model), table.row_names()
         people = Cohort(table, [], [Patient(id_, row, {}) for row, id_ in enumerate(ids)])
     target = read_outcome(table, people.ids, options, problems) if outcome else None
     refuse_all(f"The table '{table.path}' needs correcting", problems)

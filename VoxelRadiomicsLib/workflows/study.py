@@ -15,7 +15,7 @@ from VoxelRadiomicsLib.progress import Progress, silent
 from VoxelRadiomicsLib.study.analysis import analyse
 from VoxelRadiomicsLib.study.check import check_patients
 from VoxelRadiomicsLib.study.extraction import Extraction, extract
-from VoxelRadiomicsLib.study.feature_sets import FeatureSet, planned_columns
+from VoxelRadiomicsLib.study.feature_sets import SWEEP_PREFIX, FeatureSet, planned_columns
 from VoxelRadiomicsLib.study.outcomes import (
     read_centres,
     read_clinical,
@@ -67,7 +67,8 @@ def run_study(
     )
     record = opened.identity(study_options.threads)
     refuse_too_few(everyone, study_options)
-    with_surrogate = _wants_surrogate(study_options, pet_and_ct(opened.settings) is not None)
+    pair = pet_and_ct(opened.settings)
+    with_surrogate = _wants_surrogate(study_options, pair is not None)
     columns = list(dict.fromkeys(column for own in plan.values() for column in own))
     facts = everyone.target, everyone.groups, centres, *clinical.columns.values()
     work = {
@@ -107,7 +108,11 @@ def run_study(
         models = dict(zip(list(analysis.fitted)[1:], others, strict=True))
         if sets[0].words:
             study.gap = sets[0].words.found[np.ones(len(ids), bool).tobytes()][0].gap_
-        if with_surrogate and (surrogate := fit_surrogate(analysis, roster, baselines, workers)):
+        if (
+            pair
+            and with_surrogate
+            and (surrogate := fit_surrogate(analysis, pair, roster, baselines, workers))
+        ):
             study.surrogate, models[SURROGATE] = (
                 surrogate,
                 freeze(surrogate.analysis, SURROGATE, {}, {}),
@@ -156,7 +161,7 @@ def _feature_sets(
         sets.append(FeatureSet("clinical", clinical))
     if "words" in options.pooling:
         sets += [
-            FeatureSet(f"words_k{k}", clinical, words(k), is_saved=False)
+            FeatureSet(f"{SWEEP_PREFIX}{k}", clinical, words(k), is_saved=False)
             for k in options.word_sweep
         ]
     return sets

@@ -8,6 +8,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from VoxelRadiomicsLib.errors import InputError
+from VoxelRadiomicsLib.models.outcome import METRIC_NAMES
 from VoxelRadiomicsLib.presets import PRESETS
 from VoxelRadiomicsModule.panel.section import FileFacts, Section
 from VoxelRadiomicsModule.panel.widgets import fillTable, openReport, pathIn, reportIn, setLabel
@@ -129,12 +130,12 @@ class StudySection(Section):
 
 def _headline(results: dict[str, Any]) -> str:
     """Give the least optimistic validation of each model and baseline, then the equation."""
-    names, first, lines = {"auc": "AUC", "c_index": "C-index"}, results["metrics"][0], []
+    first, lines = results["metrics"][0], []
     for row in results["metrics"]:
         if (row["validation"], row["metric"]) == (first["validation"], first["metric"]):
             interval = f" ({row['low']:.2f} to {row['high']:.2f})" if row["low"] is not None else ""
             lines.append(
-                f"{row['model']}: {row['validation']} {names[row['metric']]} "
+                f"{row['model']}: {row['validation']} {METRIC_NAMES[row['metric']]} "
                 f"{row['value']:.3f}{interval}"
             )
     lines.append(_("Score = ") + results["equation"])

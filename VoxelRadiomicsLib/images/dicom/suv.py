@@ -17,9 +17,14 @@ _GE_SCAN_TIME = 0x0009100D
 _MOST_HALF_LIVES = 7
 
 
+def is_attenuation_corrected(header: Dataset) -> bool:
+    """A series that lists no corrections at all is taken to be."""
+    return "ATTN" in (header.get("CorrectedImage") or ["ATTN"])
+
+
 def suv_factors(headers: list[Dataset], dose: Dose) -> Array:
     """Return what each slice's rescaled values are multiplied by."""
-    if "ATTN" not in (headers[0].get("CorrectedImage") or ["ATTN"]):
+    if not is_attenuation_corrected(headers[0]):
         raise InputError(
             "The PET is not corrected for attenuation, so it has no SUV. Use the corrected series."
         )
