@@ -7,7 +7,8 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter
 
 from Testing.support import ball, image_of, saved
-from VoxelRadiomicsLib.images.fat import Sphere, spheres_json
+from VoxelRadiomicsLib.files.fat_spheres import spheres_json
+from VoxelRadiomicsLib.images.fat import Sphere
 
 QUICK = {
     "radius": 1,
@@ -122,6 +123,7 @@ def habitat_cohort(folder, patients=60):
 
 HABITAT_OPTIONS = {
     "features": ["filter_Intensity"],
+    "bin_count": 32,
     "words": 6,
     "bootstraps": 100,
     "outer_repeats": 1,

@@ -6,49 +6,46 @@ Names are imported on first use, so that importing the package is instant.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from VoxelRadiomicsLib.errors import Cancelled, InputError
-from VoxelRadiomicsLib.filters import Filter
-from VoxelRadiomicsLib.settings import Settings
+from VoxelRadiomicsLib.config.filter_options import Filter
+from VoxelRadiomicsLib.config.settings import Settings
+from VoxelRadiomicsLib.runtime.errors import Cancelled, InputError
+from VoxelRadiomicsLib.runtime.version import __version__
 
 if TYPE_CHECKING:
     from VoxelRadiomicsLib.features.maps import FeatureMaps, feature_maps
     from VoxelRadiomicsLib.features.regions.extractor import region_features
-    from VoxelRadiomicsLib.images.deconvolving import correct_partial_volume
-    from VoxelRadiomicsLib.models.classifier import DecisionMapClassifier
-    from VoxelRadiomicsLib.models.cox import CoxLasso
-    from VoxelRadiomicsLib.models.model import Model
-    from VoxelRadiomicsLib.models.model_file import load_model
-    from VoxelRadiomicsLib.models.prediction import Prediction
-    from VoxelRadiomicsLib.pooling.words import VisualWords
-    from VoxelRadiomicsLib.study.results import Study
-    from VoxelRadiomicsLib.study.settings_files import load_settings
+    from VoxelRadiomicsLib.files.scans import correct_partial_volume
+    from VoxelRadiomicsLib.files.settings_files import load_settings
+    from VoxelRadiomicsLib.learning.sparse.classifier import DecisionMapClassifier
+    from VoxelRadiomicsLib.learning.sparse.cox import CoxLasso
+    from VoxelRadiomicsLib.learning.words import VisualWords
+    from VoxelRadiomicsLib.model.model import Model
+    from VoxelRadiomicsLib.model.model_file import load_model
+    from VoxelRadiomicsLib.model.prediction import Prediction
+    from VoxelRadiomicsLib.report.study import Study
+    from VoxelRadiomicsLib.workflows.check import check_cohort
     from VoxelRadiomicsLib.workflows.cohort import build_cohort
-    from VoxelRadiomicsLib.workflows.extract import (
-        check_cohort,
-        cohort_region_features,
-        extract_features,
-    )
+    from VoxelRadiomicsLib.workflows.extract import cohort_region_features, extract_features
     from VoxelRadiomicsLib.workflows.fit import fit_table
     from VoxelRadiomicsLib.workflows.predict import predict_cohort
     from VoxelRadiomicsLib.workflows.robustness import run_robustness
     from VoxelRadiomicsLib.workflows.study import run_study
 
-__version__ = "0.1.0"
-
 _HOMES = {
     "features.maps": ("FeatureMaps", "feature_maps"),
     "features.regions.extractor": ("region_features",),
-    "images.deconvolving": ("correct_partial_volume",),
-    "models.classifier": ("DecisionMapClassifier",),
-    "models.cox": ("CoxLasso",),
-    "models.model": ("Model",),
-    "models.model_file": ("load_model",),
-    "models.prediction": ("Prediction",),
-    "pooling.words": ("VisualWords",),
-    "study.results": ("Study",),
-    "study.settings_files": ("load_settings",),
+    "files.scans": ("correct_partial_volume",),
+    "files.settings_files": ("load_settings",),
+    "learning.sparse.classifier": ("DecisionMapClassifier",),
+    "learning.sparse.cox": ("CoxLasso",),
+    "learning.words": ("VisualWords",),
+    "model.model": ("Model",),
+    "model.model_file": ("load_model",),
+    "model.prediction": ("Prediction",),
+    "report.study": ("Study",),
+    "workflows.check": ("check_cohort",),
     "workflows.cohort": ("build_cohort",),
-    "workflows.extract": ("check_cohort", "cohort_region_features", "extract_features"),
+    "workflows.extract": ("cohort_region_features", "extract_features"),
     "workflows.fit": ("fit_table",),
     "workflows.predict": ("predict_cohort",),
     "workflows.robustness": ("run_robustness",),
@@ -67,6 +64,7 @@ __all__ = [
     "Settings",
     "Study",
     "VisualWords",
+    "__version__",
     "build_cohort",
     "check_cohort",
     "cohort_region_features",

@@ -13,7 +13,7 @@ from Testing.benchmarks.timing import resampled, seconds
 from Testing.support import array_of
 from VoxelRadiomicsLib import catalogue
 from VoxelRadiomicsLib.features.reference import PyRadiomicsMaps
-from VoxelRadiomicsLib.images.scan import read_scan
+from VoxelRadiomicsLib.files.scans import read_scan
 
 HEADERS = "Work", "Peer", "Ours", "Peer's", "Ratio", "Target"
 sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
@@ -232,7 +232,7 @@ def search():
     from sklearn.linear_model import LogisticRegression
     from sklearn.preprocessing import StandardScaler
 
-    from VoxelRadiomicsLib.models.splits import held_out_masks
+    from VoxelRadiomicsLib.learning.splits import held_out_masks
 
     labels = (np.arange(51) < 19).astype(int)
     x = np.random.default_rng(0).normal(size=(51, 25)) + 0.8 * np.outer(labels, np.arange(25) < 4)

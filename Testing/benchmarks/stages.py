@@ -18,13 +18,13 @@ from Testing import dicom_files
 from Testing.benchmarks.scaling import process
 from Testing.benchmarks.timing import resampled, seconds
 from Testing.support import SARCOMA, array_of, image_of, sarcoma_scan, saved
-from VoxelRadiomicsLib.caches import cache_folder
-from VoxelRadiomicsLib.filters import BUILT_IN_FILTERS
+from VoxelRadiomicsLib.config.filter_options import BUILT_IN_FILTERS
+from VoxelRadiomicsLib.files.images import open_image
+from VoxelRadiomicsLib.files.scans import read_scan
 from VoxelRadiomicsLib.images.normalising import correct_bias
-from VoxelRadiomicsLib.images.reading import open_image
 from VoxelRadiomicsLib.images.region import prepare_region
-from VoxelRadiomicsLib.images.scan import read_scan
-from VoxelRadiomicsLib.robustness.icc import icc
+from VoxelRadiomicsLib.learning.icc import icc
+from VoxelRadiomicsLib.runtime.cache import cache_folder
 
 HEADERS = "Stage", "Small", "Large"
 CT = vr.Settings(modality="ct", threads=os.cpu_count())

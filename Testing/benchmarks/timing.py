@@ -6,8 +6,8 @@ import numpy as np
 
 import VoxelRadiomicsLib as vr
 from Testing.support import sarcoma_scan
+from VoxelRadiomicsLib.files.scans import read_scan
 from VoxelRadiomicsLib.images.region import prepare_region
-from VoxelRadiomicsLib.images.scan import read_scan
 
 MODALITIES = {"CT": "ct", "PET": "pet", "MR_T1": "mr"}
 

@@ -78,7 +78,7 @@ def test_bad_input_gets_one_line_and_status_2(scan, tmp_path, options, cause):
 
 
 def test_help_and_settings_load_nothing_heavy():
-    code = "import sys, VoxelRadiomicsLib.cli, VoxelRadiomicsLib.catalogue; print(*sys.modules)"
+    code = "import sys, VoxelRadiomicsLib.cli, VoxelRadiomicsLib.config.stated; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()

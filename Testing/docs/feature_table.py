@@ -1,7 +1,12 @@
 """Writes docs/features.md from the catalogue."""
 
 from Testing.support import ROOT
-from VoxelRadiomicsLib.catalogue import DEFAULT_MAPS, IBSI_CODES, MAP_FEATURES, PYRADIOMICS_FEATURES
+from VoxelRadiomicsLib.config.catalogue import (
+    DEFAULT_MAPS,
+    IBSI_CODES,
+    MAP_FEATURES,
+    PYRADIOMICS_FEATURES,
+)
 
 FILE = ROOT / "docs/features.md"
 HEAD = """# Features

@@ -6,8 +6,8 @@ import VoxelRadiomicsLib as vr
 from Testing.support import DATA, image_of, needs_data, sarcoma_scan
 from VoxelRadiomicsLib.features.reference import TOLERANCE, compare_maps
 from VoxelRadiomicsLib.features.shape import shape_features
-from VoxelRadiomicsLib.images.masks import read_mask
-from VoxelRadiomicsLib.images.scan import read_scan
+from VoxelRadiomicsLib.files.masks import read_mask
+from VoxelRadiomicsLib.files.scans import read_scan
 
 pytest.importorskip("radiomics", reason="PyRadiomics, the reference extra, is not installed")
 from radiomics import featureextractor

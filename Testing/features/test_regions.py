@@ -4,7 +4,7 @@ import SimpleITK as sitk
 
 import VoxelRadiomicsLib as vr
 from Testing.support import DATA, array_of, ball, image_of, needs_data, sarcoma_scan
-from VoxelRadiomicsLib.catalogue import MAP_FAMILIES
+from VoxelRadiomicsLib.config.catalogue import MAP_FAMILIES
 
 
 @pytest.mark.parametrize("seed", range(12))

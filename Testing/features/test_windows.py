@@ -7,10 +7,10 @@ from scipy import ndimage
 import VoxelRadiomicsLib as vr
 from Testing.features.brute_force import window_features
 from Testing.support import array_of, ball, image_of
-from VoxelRadiomicsLib.catalogue import DEFAULT_MAPS
+from VoxelRadiomicsLib.config.catalogue import DEFAULT_MAPS
 from VoxelRadiomicsLib.features.windows.sweep import sweep_windows
+from VoxelRadiomicsLib.files.scans import read_scan
 from VoxelRadiomicsLib.images.region import prepare_region
-from VoxelRadiomicsLib.images.scan import read_scan
 
 
 def region_of(values, mask, settings):

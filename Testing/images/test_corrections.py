@@ -9,17 +9,17 @@ from scipy.ndimage import gaussian_filter
 import VoxelRadiomicsLib as vr
 from Testing.cohorts import FAT_SPHERES, MRI_SHAPE, MRI_SPACING, mri_patient
 from Testing.support import DATA, array_of, ball, image_of, needs_data
-from VoxelRadiomicsLib.images.fat import read_spheres, spheres_json
+from VoxelRadiomicsLib.files.fat_spheres import read_spheres, spheres_json
+from VoxelRadiomicsLib.files.masks import read_mask
+from VoxelRadiomicsLib.files.scans import read_scan
 from VoxelRadiomicsLib.images.normalising import correct_bias
-from VoxelRadiomicsLib.images.scan import read_scan
 
 
 @pytest.mark.parametrize("with_body", [False, True])
 def test_n4_removes_a_known_field(with_body):
     t1, field, _, _, body = mri_patient(0)
-    corrected = correct_bias(
-        image_of(t1 * field, MRI_SPACING), image_of(body, MRI_SPACING) if with_body else None
-    )
+    body_mask = read_mask(image_of(body, MRI_SPACING)) if with_body else None
+    corrected = correct_bias(image_of(t1 * field, MRI_SPACING), body_mask)
     assert np.log(array_of(corrected) / t1)[body].std() < 0.1 * np.log(field)[body].std()
 
 

@@ -5,7 +5,7 @@ import SimpleITK as sitk
 
 import VoxelRadiomicsLib as vr
 from Testing.support import ROOT, array_of, cli
-from VoxelRadiomicsLib.study.demo import CORE, RIM
+from VoxelRadiomicsLib.cohort.demo import CORE, RIM
 
 
 def test_the_planted_regions_carry_the_highest_decision_values(tmp_path):

@@ -16,9 +16,7 @@ import SimpleITK as sitk
 import VoxelRadiomicsLib as vr
 from Testing import cohorts
 from Testing.support import cli, files_in
-from VoxelRadiomicsLib.progress import silent
-from VoxelRadiomicsLib.study.outputs import OutputFolder
-from VoxelRadiomicsLib.study.workers import Failure, Workers
+from VoxelRadiomicsLib.runtime.output_folder import OutputFolder
 
 
 @pytest.fixture
@@ -182,17 +180,6 @@ def test_a_run_stopped_by_a_failing_disk_resumes_to_the_same_files(
     ), run.stderr
     cli(*arguments)
     assert files_in(tmp_path / "out") == unbroken
-
-
-def square_unless_three(number, threads):
-    return os._exit(1) if number == 3 else number**2
-
-
-def test_a_task_that_kills_its_process_fails_alone():
-    with Workers(2, None, silent) as workers:
-        results = workers.results("Squaring", square_unless_three, [(n,) for n in range(6)])
-    assert isinstance(results.pop(3), Failure)
-    assert results == [0, 1, 4, 16, 25]
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(

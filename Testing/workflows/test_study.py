@@ -48,7 +48,7 @@ def test_a_partial_map_is_the_weighted_sum_of_separate_feature_maps(study, cohor
     images, mask = scans_of(cohort.parent / "P03")
     for name, settings in study.model.images.items():
         maps = vr.feature_maps(images[name], mask, settings)
-        terms = [term for term in study.model.terms if term.column.image == name]
+        terms = [term for term in study.model.terms if term.column.channel == name]
         expected = sum(
             t.coefficient * (array_of(maps[t.column.feature]) - t.centre) / t.scale for t in terms
         )
@@ -141,7 +141,9 @@ def test_a_full_study_is_the_same_on_one_thread_or_two(cohort, tmp_path, new_cac
     )
     assert leads.difference["ATV"] == pytest.approx(nested["radiomics"] - nested["ATV"])
     assert study.surrogate.fidelity()["agreement"] > 0.8
-    assert {term.column.image for term in vr.load_model(study.folder / "models/CT.json").terms} <= {
+    assert {
+        term.column.channel for term in vr.load_model(study.folder / "models/CT.json").terms
+    } <= {
         "CT",
         None,
     }

@@ -85,9 +85,9 @@ def test_every_poolings_map_adds_up_to_its_score(tmp_path, time):
 
 
 def test_the_dictionary_of_a_fold_never_sees_its_held_out_patients(tmp_path):
-    from VoxelRadiomicsLib.progress import silent
-    from VoxelRadiomicsLib.study.word_counts import WordCounts, count_words
-    from VoxelRadiomicsLib.study.workers import Workers
+    from VoxelRadiomicsLib.learning.word_counts import WordCounts, count_words
+    from VoxelRadiomicsLib.runtime.progress import silent
+    from VoxelRadiomicsLib.runtime.workers import Workers
 
     files, train, means = [tmp_path / f"{n}.npy" for n in range(6)], np.arange(6) < 4, []
     with Workers(1, None, silent) as workers:
@@ -100,5 +100,5 @@ def test_the_dictionary_of_a_fold_never_sees_its_held_out_patients(tmp_path):
             count_words(
                 [counts := WordCounts(vr.VisualWords(n_words=3), files)], [train], 0, workers
             )
-            means.append(counts.fitted(train)[0].means)
+            means.append(counts[train].estimator.dictionary_.means)
     np.testing.assert_array_equal(*means)

@@ -3,26 +3,35 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import VoxelRadiomicsLib as vr
 from Testing.support import DATA, cli, needs_data
-from VoxelRadiomicsLib.models.metrics import HeldOut, score
-from VoxelRadiomicsLib.models.outcome import Outcome
-from VoxelRadiomicsLib.models.splits import bootstrap_counts, held_out_masks, stratified_folds
-from VoxelRadiomicsLib.models.terms import Column
-from VoxelRadiomicsLib.presets import StudyOptions
-from VoxelRadiomicsLib.progress import silent
-from VoxelRadiomicsLib.study.analysis import analyse
-from VoxelRadiomicsLib.study.feature_sets import FeatureSet
-from VoxelRadiomicsLib.study.fitting import cross_validate, permutation_p
-from VoxelRadiomicsLib.study.workers import Workers
+from VoxelRadiomicsLib.config.study_options import StudyOptions
+from VoxelRadiomicsLib.learning.analysis import analyse
+from VoxelRadiomicsLib.learning.candidates import Candidates
+from VoxelRadiomicsLib.learning.held_out import HeldOut
+from VoxelRadiomicsLib.learning.learners import learner_for
+from VoxelRadiomicsLib.learning.metrics import permutation_p, score
+from VoxelRadiomicsLib.learning.outcomes.binary import Binary
+from VoxelRadiomicsLib.learning.outcomes.survival import Survival
+from VoxelRadiomicsLib.learning.splits import bootstrap_counts, held_out_masks, stratified_folds
+from VoxelRadiomicsLib.learning.validation import cross_validate
+from VoxelRadiomicsLib.measuring.columns import Column
+from VoxelRadiomicsLib.runtime.progress import silent
+from VoxelRadiomicsLib.runtime.workers import Workers
 
 LABELS = (np.arange(51) < 19).astype(int)
 LIGHT = {"repeats": 3, "outer_repeats": 1, "bootstraps": 32, "max_features": 3}
 
 
+def most_by_chance(trials, chance):
+    """Return the count that a correct method exceeds once in 200 runs."""
+    return stats.binom.ppf(0.995, trials, chance)
+
+
 def features_of(x):
-    return FeatureSet(
+    return Candidates(
         "radiomics", {Column("table", f"f{n}"): column for n, column in enumerate(x.T)}
     )
 
@@ -30,9 +39,7 @@ def features_of(x):
 def headline(x, outcome, **options):
     """Return the first score that a study reports."""
     with Workers(None, None, silent) as workers:
-        analysis = analyse(
-            [features_of(x)], outcome, StudyOptions(outcome="y", **options), {}, None, workers
-        )
+        analysis = analyse(features_of(x), outcome, StudyOptions(outcome="y", **options), workers)
     return analysis.metrics().iloc[0]
 
 
@@ -40,13 +47,17 @@ def binary_headlines(shift, **options):
     tables = (np.random.default_rng(seed).normal(size=(51, 168)) for seed in range(30))
     signal = shift * np.outer(LABELS, np.arange(168) == 77)
     return pd.DataFrame(
-        [headline(x + signal, Outcome(LABELS, np.arange(51)), **options) for x in tables]
+        [
+            headline(x + signal, Binary(labels=LABELS, groups=np.arange(51)), **options)
+            for x in tables
+        ]
     )
 
 
 def survival(random, rows):
     times, censoring = random.exponential(size=(2, rows))
-    return Outcome((times < censoring).astype(int), np.arange(rows), np.minimum(times, censoring))
+    events = (times < censoring).astype(int)
+    return Survival(events=events, times=np.minimum(times, censoring), groups=np.arange(rows))
 
 
 def mean_c_index(**options):
@@ -79,15 +90,17 @@ def test_noise_has_a_c_index_of_a_half():
 
 
 def test_noise_seldom_has_a_small_p_value():
-    assert small_p_values(8, 20, repeats=1, max_features=2, c_values=(1, 10)) <= 11
+    assert small_p_values(8, 20, repeats=1, max_features=2, c_values=(1, 10)) <= most_by_chance(
+        100, 0.05
+    )
 
 
 def covering_intervals():
     covered = 0
     for random in map(np.random.default_rng, range(200)):
         outcome = survival(random, 100)
-        masks = held_out_masks(stratified_folds(outcome.labels, outcome.groups, 5, 1, random))
-        resamples = bootstrap_counts(outcome.labels, outcome.groups, 1000, random)
+        masks = held_out_masks(stratified_folds(outcome.strata, outcome.groups, 5, 1, random))
+        resamples = bootstrap_counts(outcome.strata, outcome.groups, 1000, random)
         low, high = score(
             HeldOut(masks, np.tile(random.normal(size=100), (5, 1))), outcome, resamples
         )["c_index"].interval
@@ -96,7 +109,9 @@ def covering_intervals():
 
 
 def test_a_random_scores_interval_covers_a_half():
-    assert 180 <= covering_intervals() <= 198
+    """Too few would be optimistic. The intervals may err on the wide side."""
+    misses = 200 - covering_intervals()
+    assert misses <= most_by_chance(200, 0.05)
 
 
 @pytest.mark.parametrize("time", [None, "t"])
@@ -110,10 +125,12 @@ def test_held_out_rows_change_nothing_that_is_fitted(time):
     times = (random.random(51) + 1 - LABELS) if time else None
 
     def training_scores(x, labels):
-        outcome, options = Outcome(labels, np.arange(51), times), StudyOptions(time=time, **LIGHT)
-        return cross_validate(features_of(x), outcome, held_out[None], options, lambda: None)[
-            0
-        ].values[0, ~held_out]
+        outcome = Binary(labels=labels, groups=np.arange(51))
+        if time:
+            outcome = Survival(events=labels, times=times, groups=np.arange(51))
+        learner = learner_for(StudyOptions(time=time, **LIGHT), outcome, is_saved=True)
+        found, _ = cross_validate(learner, features_of(x), outcome, held_out[None])
+        return found.values[0, ~held_out]
 
     before = training_scores(x, LABELS)
     assert np.ptp(before) > 0

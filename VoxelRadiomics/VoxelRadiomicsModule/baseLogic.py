@@ -8,8 +8,8 @@ import SimpleITK as sitk
 import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
-from VoxelRadiomicsLib.images.fat import spheres_json
-from VoxelRadiomicsLib.settings import Settings
+from VoxelRadiomicsLib.config.settings import Settings
+from VoxelRadiomicsLib.files.fat_spheres import spheres_json
 from VoxelRadiomicsModule import environment, rois, spheres, volumes
 from VoxelRadiomicsModule.jobs import Job, Steps, Worker
 from VoxelRadiomicsModule.results import Result, removeNodes

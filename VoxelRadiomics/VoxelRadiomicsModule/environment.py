@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from VoxelRadiomicsLib.errors import InputError
+from VoxelRadiomicsLib.runtime.errors import InputError
 
 RESOURCES = Path(__file__).parents[1] / "Resources"
 _REQUIREMENTS = RESOURCES / "requirements.txt"

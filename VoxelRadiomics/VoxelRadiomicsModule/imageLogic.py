@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 import slicer
 
-from VoxelRadiomicsLib.costs import expected_seconds
-from VoxelRadiomicsLib.errors import InputError
+from VoxelRadiomicsLib.cohort.image_facts import facts_of_scan
+from VoxelRadiomicsLib.config.forecast import expected_seconds
+from VoxelRadiomicsLib.files.fat_spheres import read_spheres, spheres_json
 from VoxelRadiomicsLib.images import fat as fatLibrary
 from VoxelRadiomicsLib.images.grid import Grid
 from VoxelRadiomicsLib.images.masks import align
 from VoxelRadiomicsLib.images.scan import Scan
-from VoxelRadiomicsLib.study.inspection import inspect_scan
+from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsModule import layouts, rois, spheres, volumes
 from VoxelRadiomicsModule.baseLogic import BaseLogic, Exchange, SettingsLike, settingsOf
 from VoxelRadiomicsModule.jobs import Steps
@@ -73,13 +74,13 @@ class ImageLogic(BaseLogic):
         isRescaled = options.normalisation != "none" or (
             options.modality == "pet" and volumes.dicomSources(volume)
         )
-        found = inspect_scan(scan, options.with_options(bin_count=32) if isRescaled else options)
+        found = facts_of_scan(scan, options.with_options(bin_count=32) if isRescaled else options)
         return {
             "window_mm": [
                 (2 * options.radius + 1) * mm for mm in options.spacing_for(grid.spacing)
             ],
-            "grey_levels": options.bin_count if isRescaled else found["grey_levels"],
-            "seconds": expected_seconds(found["map_voxels"], options),
+            "grey_levels": options.bin_count if isRescaled else found.grey_levels,
+            "seconds": expected_seconds(found.map_voxels, options),
         }
 
     def computeMaps(
@@ -238,7 +239,7 @@ class ImageLogic(BaseLogic):
         self, volume: Node, path: str | None = None, radius: float | None = None
     ) -> Node:
         """Return a new point list for fat spheres, empty or read from a .mrk.json or .fcsv file."""
-        points = spheres.addPointList(volume, fatLibrary.read_spheres(path, radius) if path else ())
+        points = spheres.addPointList(volume, read_spheres(path, radius) if path else ())
         spheres.setRadius(points, radius or fatLibrary.DEFAULT_RADIUS)
         self.measureFat(volume, points)
         return points
@@ -269,4 +270,4 @@ class ImageLogic(BaseLogic):
 
     def saveFatSpheres(self, volume: Node, points: Node, path: str) -> None:
         """Write the spheres, with their radii, as a .mrk.json that a T1_fat column accepts."""
-        Path(path).write_text(fatLibrary.spheres_json(spheres.spheresOf(points, volume)))
+        Path(path).write_text(spheres_json(spheres.spheresOf(points, volume)))

@@ -19,7 +19,7 @@ import qt
 import slicer
 
 import VoxelRadiomicsLib
-from VoxelRadiomicsLib.errors import Cancelled, InputError
+from VoxelRadiomicsLib.runtime.errors import Cancelled, InputError
 from VoxelRadiomicsModule import environment
 
 _POLL_MILLISECONDS = 20

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from VoxelRadiomicsLib.colours import word_colour
-from VoxelRadiomicsLib.errors import InputError
+from VoxelRadiomicsLib.config.colours import word_colour
 from VoxelRadiomicsLib.images.grid import Grid
+from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsModule import layouts, rois, volumes
 from VoxelRadiomicsModule.baseLogic import Exchange
 from VoxelRadiomicsModule.environment import RESOURCES
@@ -47,7 +47,7 @@ class ModelLogic(ImageLogic):
         """Generate a patient. Returns the volumes by name, the ROI, and a model's path."""
         import SimpleITK as sitk
 
-        from VoxelRadiomicsLib.study.demo import demo_patient
+        from VoxelRadiomicsLib.cohort.demo import demo_patient
 
         patient, images = demo_patient(_DEMO_PATIENT), {}
         for name, image in (("PET", patient.pet), ("CT", patient.ct)):

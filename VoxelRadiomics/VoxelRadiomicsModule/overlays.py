@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import slicer
 
-from VoxelRadiomicsLib.colours import DIVERGING, SEQUENTIAL
+from VoxelRadiomicsLib.config.colours import DIVERGING, SEQUENTIAL
 from VoxelRadiomicsModule.volumes import Node
 
 _PALETTES = {"diverging": DIVERGING, "sequential": SEQUENTIAL}

@@ -8,9 +8,10 @@ import numpy as np
 import slicer
 import vtk
 
-from VoxelRadiomicsLib.errors import InputError
+from VoxelRadiomicsLib.files.masks import match_segment
 from VoxelRadiomicsLib.images.grid import Array, Grid
-from VoxelRadiomicsLib.images.masks import Mask, match_segment
+from VoxelRadiomicsLib.images.masks import Mask
+from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsModule import volumes
 from VoxelRadiomicsModule.volumes import Node
 

@@ -48,7 +48,7 @@ class Server(logging.Handler):
         os._exit(0)
 
     def serve(self) -> None:
-        from VoxelRadiomicsLib.errors import Cancelled, InputError
+        from VoxelRadiomicsLib.runtime.errors import Cancelled, InputError
         from VoxelRadiomicsModule import tasks
 
         last = 0.0

@@ -7,7 +7,8 @@ import numpy as np
 import slicer
 import vtk
 
-from VoxelRadiomicsLib.images.fat import DEFAULT_RADIUS, Sphere, radius_in, radius_note
+from VoxelRadiomicsLib.files.fat_spheres import radius_in, radius_note
+from VoxelRadiomicsLib.images.fat import DEFAULT_RADIUS, Sphere
 from VoxelRadiomicsModule.results import fileUnder, references
 from VoxelRadiomicsModule.volumes import RAS_TO_LPS, Node, transformBetween
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from VoxelRadiomicsLib.errors import InputError
+from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsModule import layouts, rois, spheres, volumes
 from VoxelRadiomicsModule.baseLogic import Exchange
 from VoxelRadiomicsModule.jobs import Steps

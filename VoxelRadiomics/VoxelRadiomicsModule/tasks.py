@@ -7,16 +7,22 @@ import numpy as np
 import SimpleITK as sitk
 
 import VoxelRadiomicsLib as vr
-from VoxelRadiomicsLib.errors import InputError, refuse_all
-from VoxelRadiomicsLib.images.fat import DEFAULT_RADIUS, read_spheres
+from VoxelRadiomicsLib.cohort.cohort_table import image_names, read_cohort, role_header
+from VoxelRadiomicsLib.cohort.editing import edit_cohort
+from VoxelRadiomicsLib.cohort.patients import Patient
+from VoxelRadiomicsLib.files.dose import Dose
+from VoxelRadiomicsLib.files.fat_spheres import read_spheres
+from VoxelRadiomicsLib.files.image_files import ROLES
+from VoxelRadiomicsLib.files.images import open_image, read_volume, write_image
+from VoxelRadiomicsLib.files.masks import read_mask
+from VoxelRadiomicsLib.files.scans import read_scan
+from VoxelRadiomicsLib.files.tables import read_table
+from VoxelRadiomicsLib.images.fat import DEFAULT_RADIUS
 from VoxelRadiomicsLib.images.grid import Grid
-from VoxelRadiomicsLib.images.masks import align, read_mask
-from VoxelRadiomicsLib.images.reading import Dose, open_image, read_volume, write_image
-from VoxelRadiomicsLib.images.scan import Scan, read_scan
-from VoxelRadiomicsLib.progress import Progress
-from VoxelRadiomicsLib.study import cohort
-from VoxelRadiomicsLib.study.editing import edit_cohort
-from VoxelRadiomicsLib.study.tables import read_table
+from VoxelRadiomicsLib.images.masks import align
+from VoxelRadiomicsLib.images.scan import Scan
+from VoxelRadiomicsLib.runtime.errors import InputError, refuse_all
+from VoxelRadiomicsLib.runtime.progress import Progress
 
 Spec = dict[str, Any]
 """The paths of an image, and of its mask, fat, body and source DICOM files where it has them."""
@@ -27,7 +33,7 @@ def _image(spec: Spec) -> sitk.Image:
     shown = read_volume(spec["image"])
     if not spec.get("dicom"):
         return shown
-    from VoxelRadiomicsLib.images.dicom.series import group_series, volume_of
+    from VoxelRadiomicsLib.files.dicom.series import group_series, volume_of
 
     series = list(group_series(map(Path, spec["dicom"])).values())
     if len(series) != 1 or series[0][0].Modality != "PT":
@@ -112,7 +118,7 @@ def _modelFacts(model: vr.Model) -> dict[str, Any]:
     return {
         "outcome": model.outcome,
         "intercept": model.intercept,
-        "offset": model.offset,
+        "offset": model.offset if model.outcome_type.kind == "binary" else None,
         "limit": model.colour_limit,
         "words": words,
     }
@@ -143,7 +149,7 @@ def predict(
                 settings.with_options(mask_threshold=0.5),
             )
     result = model.predict_scans(scans, clinical, progress=progress)
-    if result.decision_layer is None:
+    if result.maps is None:
         raise InputError("This model was fitted on a table without images, so it has no map.")
     keys = (
         "decision_value",
@@ -165,10 +171,8 @@ def predict(
 def readCohort(folder: Path, progress: Progress, path: str) -> Any:
     """Return a table's patients, images and other columns."""
     table = read_table(path)
-    names = cohort.image_names(table)
-    files = {
-        cohort.role_header(table, n, role) for n in names for role in (*cohort.ROLES, "segment")
-    }
+    names = image_names(table)
+    files = {role_header(table, n, role) for n in names for role in (*ROLES, "segment")}
     others = [
         header for header in table.columns if header not in {*files, table.id_header, "review"}
     ]
@@ -210,7 +214,7 @@ def loadPatient(
 ) -> Any:
     """Return a patient's images and masks as plain files and, from a study's results, the maps."""
     table = read_table(path)
-    matches = [own for own in cohort.read_cohort(table, []).patients if own.id == patient]
+    matches = [own for own in read_cohort(table, []).patients if own.id == patient]
     refuse_all(f"In '{path}'", [f"{len(matches)} rows have the ID {patient}"] * (len(matches) != 1))
     images: dict[str, dict[str, Any]] = {}
     masks = {}
@@ -219,16 +223,12 @@ def loadPatient(
             continue
         progress(f"Reading {name}", 0.0)
         image = read_volume(open_image(files.paths["image"], "image", files.dose))
-        header = str(cohort.role_header(table, name, "mask"))
+        header = str(role_header(table, name, "mask"))
         images[name] = {"image": _saved(image, folder), "header": header}
         if "mask" in files.paths and header not in masks:
             mask = read_mask(files.paths["mask"], files.segment or segment, drawn_on=image)
             shared = (
-                sum(
-                    cohort.role_header(table, other, "mask") == header
-                    for other in matches[0].images
-                )
-                > 1
+                sum(role_header(table, other, "mask") == header for other in matches[0].images) > 1
             )
             mask = mask if shared else align(mask, Grid.of(image))
             masks[header] = {
@@ -243,7 +243,7 @@ def loadPatient(
     )
 
 
-def _storedPrediction(results: Path, patient: cohort.Patient) -> Any:
+def _storedPrediction(results: Path, patient: Patient) -> Any:
     def rowsOf(name: str) -> list[dict[str, Any]]:
         return [row for row in _records(results / name) if row["patient_id"] == patient.id]
 

@@ -12,8 +12,8 @@ import slicer
 import vtk
 from vtk.util import numpy_support
 
-from VoxelRadiomicsLib.errors import InputError
 from VoxelRadiomicsLib.images.grid import Array, Grid
+from VoxelRadiomicsLib.runtime.errors import InputError
 
 Node = Any
 RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])

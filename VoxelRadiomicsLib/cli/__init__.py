@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from VoxelRadiomicsLib import __version__
 from VoxelRadiomicsLib.cli import cohort_commands, image_commands, study_commands
-from VoxelRadiomicsLib.errors import InputError
+from VoxelRadiomicsLib.runtime.errors import InputError
+from VoxelRadiomicsLib.runtime.version import __version__
 
 app = typer.Typer(
     add_completion=False,

@@ -7,21 +7,31 @@ import typer
 
 import VoxelRadiomicsLib as vr
 from VoxelRadiomicsLib.cli.display import finish, show_table, showing_progress
-from VoxelRadiomicsLib.cli.options import (
+from VoxelRadiomicsLib.cli.image_options import IMAGE, MASKED, SEGMENT, WINDOW
+from VoxelRadiomicsLib.cli.options import CohortTable, OutFolder, Overwrite, with_options
+from VoxelRadiomicsLib.cli.study_options import (
+    CLINICAL,
     COHORT,
-    IMAGE,
     OUTCOME,
-    WINDOW,
-    CohortTable,
-    OutFolder,
-    Overwrite,
-    with_options,
+    SCHEDULER,
 )
-from VoxelRadiomicsLib.costs import in_words
-from VoxelRadiomicsLib.errors import refuse_all
+from VoxelRadiomicsLib.config.forecast import in_words
+from VoxelRadiomicsLib.runtime.errors import refuse_all
+
+_CHECK_COLUMNS = [
+    "patient_id",
+    "image",
+    "units",
+    "spacing_mm",
+    "volume_ml",
+    "minimum",
+    "maximum",
+    "grey_levels",
+    "overlap",
+]
 
 
-@with_options("segment")
+@with_options(SEGMENT)
 def cohort(
     folder: Annotated[
         Path, typer.Argument(metavar="FOLDER", help="Holds DICOM, NIfTI, NRRD or MHA files.")
@@ -44,33 +54,17 @@ def cohort(
     finish({}, f"{out}. Review it, then run: voxelradiomics check")
 
 
-@with_options(*OUTCOME, "clinical", *COHORT, *IMAGE, *WINDOW)
+@with_options(*OUTCOME, CLINICAL, *COHORT, *IMAGE, *WINDOW)
 def check(cohort: CohortTable, *, options: dict[str, Any]) -> None:
     """List every problem of a cohort, before any long work."""
     with showing_progress() as progress:
         roster = vr.check_cohort(cohort, progress=progress, **options)
-    show_table(
-        roster.details()[
-            [
-                "patient_id",
-                "image",
-                "units",
-                "spacing_mm",
-                "volume_ml",
-                "minimum",
-                "maximum",
-                "grey_levels",
-                "overlap",
-            ]
-        ]
-    )
+    show_table(roster.details()[_CHECK_COLUMNS])
     for patient, notes in roster.notes.items():
         print(f"{patient}: {' '.join(notes)}")
     with_words = options.get("preset") == "visual-words" or "words" in options.get("pooling", "")
-    seconds, megabytes = (
-        sum(map(roster.seconds, roster.patients)),
-        roster.disk_bytes(with_words) / 1e6,
-    )
+    seconds = sum(map(roster.seconds, roster.patients))
+    megabytes = roster.disk_bytes(with_words) / 1e6
     print(
         f"Features of {len(roster.patients)} patients should take {in_words(seconds)}, and a study "
         f"about {megabytes:,.0f} MB of disk."
@@ -91,7 +85,7 @@ def extract(
     finish(roster.failures, out / "features.csv")
 
 
-@with_options(*IMAGE, "masked", "scheduler")
+@with_options(*IMAGE, MASKED, SCHEDULER)
 def robustness(
     cohort: CohortTable,
     image: Annotated[str, typer.Option(metavar="NAME", help="The image to study, such as PET.")],
@@ -122,10 +116,6 @@ def robustness(
             progress=progress,
             **options,
         )
-    print(
-        ", ".join(
-            f"{count} {name}"
-            for name, count in tables["robustness"].category.value_counts().items()
-        )
-    )
+    counts = tables["robustness"].category.value_counts()
+    print(", ".join(f"{count} {name}" for name, count in counts.items()))
     finish(roster.failures, out / "report.html")

@@ -9,8 +9,8 @@ from typing import Any
 
 import typer
 
-from VoxelRadiomicsLib.costs import in_words
-from VoxelRadiomicsLib.progress import Progress
+from VoxelRadiomicsLib.config.forecast import in_words
+from VoxelRadiomicsLib.runtime.progress import Progress
 
 _SECONDS_BETWEEN_LINES = 15
 

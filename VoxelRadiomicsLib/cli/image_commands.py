@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from VoxelRadiomicsLib.cli.display import finish, show_table, showing_progress
-from VoxelRadiomicsLib.cli.options import (
+from VoxelRadiomicsLib.cli.image_options import (
     IMAGE,
     ONE_SCAN,
     REGION,
     WINDOW,
-    OutFolder,
-    Overwrite,
-    with_options,
 )
-from VoxelRadiomicsLib.errors import InputError
-from VoxelRadiomicsLib.settings import Settings
+from VoxelRadiomicsLib.cli.options import OutFolder, Overwrite, with_options
+from VoxelRadiomicsLib.cli.study_options import IMAGES, SCHEDULER, SEED
+from VoxelRadiomicsLib.config.resolve import KnownImage
+from VoxelRadiomicsLib.config.settings import Settings
+from VoxelRadiomicsLib.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from VoxelRadiomicsLib.study.cohort import ImageFiles
+    from VoxelRadiomicsLib.files.image_files import ImageFiles
 
 Image = Annotated[
     Path, typer.Argument(metavar="IMAGE", help="NIfTI, NRRD, MHA, or a DICOM series' folder.")
@@ -30,23 +30,18 @@ Mask = Annotated[
 
 
 def _one_scan(image: Path, mask: Path, options: dict[str, Any]) -> tuple["ImageFiles", Settings]:
-    from VoxelRadiomicsLib.images.reading import Dose
-    from VoxelRadiomicsLib.study.cohort import ImageFiles
-    from VoxelRadiomicsLib.study.settings_files import read_settings
+    from VoxelRadiomicsLib.files.dose import Dose
+    from VoxelRadiomicsLib.files.image_files import ImageFiles
+    from VoxelRadiomicsLib.files.settings_files import read_settings
 
-    extras = {
-        role: options.pop(key, None)
-        for role, key in (("mask2", "second_mask"), ("fat", "fat"), ("body", "body"))
-    }
+    paths = {"image": image, "mask": mask}
+    for role, option in (("mask2", "second_mask"), ("fat", "fat"), ("body", "body")):
+        if path := options.pop(option, None):
+            paths[role] = path
     dose = Dose(options.pop("weight_kg", None), options.pop("dose_mbq", None))
-    implied: dict[str, Any] = {"normalisation": "fat"} if extras["fat"] else {}
-    implied |= {"bias_correction": True} if extras["body"] else {}
-    settings = (
-        read_settings(options.pop("settings", None)).overridden(implied | options).for_one_image()
-    )
-    return ImageFiles(
-        {"image": image, "mask": mask} | {k: v for k, v in extras.items() if v}, dose=dose
-    ), settings
+    stated = read_settings(options.pop("settings", None)).overridden(options)
+    known = KnownImage(has_fat="fat" in paths, has_body="body" in paths)
+    return ImageFiles(paths, dose=dose), stated.for_one_image(known)
 
 
 @with_options(*IMAGE, *WINDOW, *ONE_SCAN)
@@ -77,7 +72,7 @@ def maps(
     finish({}, f"{len(found)} maps to {out}")
 
 
-@with_options(*IMAGE, *REGION, *ONE_SCAN, "images", "scheduler")
+@with_options(*IMAGE, *REGION, *ONE_SCAN, IMAGES, SCHEDULER)
 def features(
     image: Annotated[Path, typer.Argument(metavar="IMAGE|COHORT.csv")],
     mask: Annotated[
@@ -92,13 +87,13 @@ def features(
     overwrite: Overwrite = False,
 ) -> None:
     """Compute whole-region IBSI features. '--segment all' measures every segment."""
-    from VoxelRadiomicsLib.study.outputs import write_file
-    from VoxelRadiomicsLib.study.tables import csv_bytes, frame_bytes
+    from VoxelRadiomicsLib.files.tables import csv_bytes, frame_bytes
+    from VoxelRadiomicsLib.runtime.output_folder import write_file
 
-    if unused := options.keys() & (("images", "scheduler") if mask else ONE_SCAN):
-        raise InputError(
-            f"{', '.join(unused)} would not be used for {'one image' if mask else 'a cohort'}."
-        )
+    job = "one image" if mask else "a cohort"
+    of_other_job = (IMAGES, SCHEDULER) if mask else ONE_SCAN
+    if unused := [option.name for option in of_other_job if option.name in options]:
+        raise InputError(f"{', '.join(unused)} would not be used for {job}.")
     with showing_progress() as progress:
         if mask is None:
             from VoxelRadiomicsLib.workflows.extract import cohort_region_features
@@ -106,20 +101,19 @@ def features(
             table, roster = cohort_region_features(
                 image, aggregations=aggregations, progress=progress, **options
             )
-            content, failures = frame_bytes(table), roster.failures
+            content = frame_bytes(table)
+            failures = roster.failures
         else:
             from VoxelRadiomicsLib.features.regions.extractor import region_table
 
             files, settings = _one_scan(image, mask, options)
-            content, failures = (
-                csv_bytes(*region_table(files.read, mask, settings, aggregations)),
-                {},
-            )
+            content = csv_bytes(*region_table(files.read, mask, settings, aggregations))
+            failures = {}
     write_file(out, content, overwrite)
     finish(failures, out)
 
 
-@with_options(*IMAGE, *WINDOW, "seed")
+@with_options(*IMAGE, *WINDOW, SEED)
 def compare(
     image: Image,
     mask: Mask,

@@ -7,45 +7,39 @@ import typer
 
 import VoxelRadiomicsLib as vr
 from VoxelRadiomicsLib.cli.display import finish, show_table, showing_progress
-from VoxelRadiomicsLib.cli.options import (
+from VoxelRadiomicsLib.cli.image_options import IMAGE, SEGMENT, SETTINGS, THREADS, WINDOW
+from VoxelRadiomicsLib.cli.options import CohortTable, OutFolder, Overwrite, with_options
+from VoxelRadiomicsLib.cli.study_options import (
     COHORT,
     FROM_IMAGES,
-    IMAGE,
     MODEL,
     OUTCOME,
-    WINDOW,
-    CohortTable,
-    OutFolder,
-    Overwrite,
-    with_options,
+    PRESET,
+    SCHEDULER,
 )
 
 
 def _summarise(study: "vr.Study") -> None:
     if analysis := study.analysis:
         metrics = study.metrics
-        show_table(
-            metrics[
-                (metrics.validation != "oob") & metrics.metric.isin(["auc", "c_index", "p_value"])
-            ]
-        )
+        is_main = metrics.metric.isin([analysis.outcome.ranking_metric, "p_value"])
+        show_table(metrics[is_main & (metrics.validation != "oob")])
         if "selection" in analysis.scores:
             print(
                 "'selection' scores are optimistic if these patients helped to choose the features."
             )
-    print(
-        f"Score = {study.model.equation()}"
-        if study.model.terms
-        else "No feature survived the penalty: this is the null model."
-    )
-    if not study.trained and (
-        outside := study.predictions.query("outside_training != ''").patient_id.tolist()
-    ):
-        print(f"Outside the training range: {', '.join(outside)}")
+    if study.model.terms:
+        print(f"Score = {study.model.equation()}")
+    else:
+        print("No feature survived the penalty: this is the null model.")
+    if not study.trained:
+        outside = study.predictions.query("outside_training != ''").patient_id
+        if len(outside):
+            print(f"Outside the training range: {', '.join(outside)}")
     finish(study.failures, study.folder / "report.html")
 
 
-@with_options("threads")
+@with_options(THREADS)
 def demo(
     out: OutFolder = Path("voxelradiomics-demo"),
     *,
@@ -70,7 +64,7 @@ def run(
     _summarise(study)
 
 
-@with_options(*OUTCOME, "preset", *MODEL, "settings", "threads", "scheduler")
+@with_options(*OUTCOME, PRESET, *MODEL, SETTINGS, THREADS, SCHEDULER)
 def fit(
     table: Annotated[
         Path, typer.Argument(metavar="TABLE.csv", help="A row of features for each patient.")
@@ -103,7 +97,7 @@ def fit(
     _summarise(study)
 
 
-@with_options(*OUTCOME, "segment", "threads", "scheduler")
+@with_options(*OUTCOME, SEGMENT, THREADS, SCHEDULER)
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL.json")],
     cohort: CohortTable,

@@ -9,7 +9,7 @@ import numpy.typing as npt
 from numba.core import event
 from numba.extending import register_jitable
 
-from VoxelRadiomicsLib.caches import COMPILING, cache_folder, source_digest
+from VoxelRadiomicsLib.runtime.cache import COMPILING, cache_folder, source_digest
 
 Array: TypeAlias = npt.NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])

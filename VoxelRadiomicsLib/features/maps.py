@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 import SimpleITK as sitk
 
-from VoxelRadiomicsLib.errors import suggestion
+from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.features.windows.sweep import Block, sweep_windows
-from VoxelRadiomicsLib.images.fat import FatLike
+from VoxelRadiomicsLib.files.fat_spheres import FatLike
+from VoxelRadiomicsLib.files.images import ImageLike
+from VoxelRadiomicsLib.files.scans import read_scan
 from VoxelRadiomicsLib.images.grid import Array, Grid
-from VoxelRadiomicsLib.images.reading import ImageLike
 from VoxelRadiomicsLib.images.region import Region, prepare_region, refuse_coarse_bins
-from VoxelRadiomicsLib.images.scan import Scan, read_scan
-from VoxelRadiomicsLib.progress import Progress, silent
-from VoxelRadiomicsLib.settings import Settings
+from VoxelRadiomicsLib.images.scan import Scan
+from VoxelRadiomicsLib.runtime.errors import suggestion
+from VoxelRadiomicsLib.runtime.progress import Progress, silent
 
 if TYPE_CHECKING:
     import pandas as pd

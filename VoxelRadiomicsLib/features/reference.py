@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 import SimpleITK as sitk
 
-from VoxelRadiomicsLib.catalogue import family_of
-from VoxelRadiomicsLib.errors import InputError
+from VoxelRadiomicsLib.config.catalogue import family_of
+from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.features.windows.sweep import sweep_windows
 from VoxelRadiomicsLib.images.grid import Array, Grid
 from VoxelRadiomicsLib.images.region import Region, prepare_region
 from VoxelRadiomicsLib.images.scan import Scan
-from VoxelRadiomicsLib.progress import Progress, silent
-from VoxelRadiomicsLib.settings import Settings
+from VoxelRadiomicsLib.runtime.errors import InputError
+from VoxelRadiomicsLib.runtime.progress import Progress, silent
 
 TOLERANCE = 1e-5
 

@@ -5,16 +5,15 @@ import math
 import numpy as np
 import SimpleITK as sitk
 
+from VoxelRadiomicsLib.config.values import number
 from VoxelRadiomicsLib.images.grid import Grid
-from VoxelRadiomicsLib.images.reading import ImageLike, read_volume
 from VoxelRadiomicsLib.images.resampling import filled
-from VoxelRadiomicsLib.options import number
 
 ITERATIONS = 10
 _FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
 
 
-def correct_partial_volume(image: ImageLike, fwhm: float, around: Grid | None = None) -> sitk.Image:
+def deconvolve(volume: sitk.Image, fwhm: float, around: Grid | None = None) -> sitk.Image:
     """Undo a Gaussian blur of this full width at half maximum, in mm.
 
     Ten steps each add what blurring the estimate fails to explain, and clip at 0. With `around`,
@@ -22,7 +21,6 @@ def correct_partial_volume(image: ImageLike, fwhm: float, around: Grid | None = 
     """
     from scipy.ndimage import gaussian_filter
 
-    volume = read_volume(image)
     grid, values = Grid.of(volume), sitk.GetArrayFromImage(volume).astype(np.float32)
     sigmas = (
         number("psf_fwhm", fwhm, positive=True) / _FWHM_PER_SIGMA / np.array(grid.spacing[::-1])

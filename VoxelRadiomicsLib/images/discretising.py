@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from VoxelRadiomicsLib.errors import InputError
+from VoxelRadiomicsLib.config.settings import MAX_LEVELS, Settings
 from VoxelRadiomicsLib.images.grid import Array
-from VoxelRadiomicsLib.settings import MAX_LEVELS, Settings
+from VoxelRadiomicsLib.runtime.errors import InputError
 
 
 def grey_levels(values: Array, settings: Settings) -> tuple[Array, int]:

@@ -9,8 +9,8 @@ import numpy as np
 import numpy.typing as npt
 import SimpleITK as sitk
 
-from VoxelRadiomicsLib.errors import InputError
-from VoxelRadiomicsLib.settings import MAX_BOX_VOXELS
+from VoxelRadiomicsLib.config.settings import MAX_BOX_VOXELS
+from VoxelRadiomicsLib.runtime.errors import InputError
 
 Array: TypeAlias = npt.NDArray[Any]
 Box: TypeAlias = tuple[slice, ...]

@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 import SimpleITK as sitk
 
-from VoxelRadiomicsLib.caches import Entry
-from VoxelRadiomicsLib.errors import InputError
 from VoxelRadiomicsLib.images.grid import Array, Grid
-from VoxelRadiomicsLib.images.masks import read_mask
-from VoxelRadiomicsLib.images.reading import ImageLike
+from VoxelRadiomicsLib.images.masks import Mask
+from VoxelRadiomicsLib.runtime.cache import Entry
+from VoxelRadiomicsLib.runtime.errors import InputError
 
 # The field is smooth, so about this many voxels, evenly spread, are enough to fit it.
 _FITTED_VOXELS = 40_000
@@ -18,12 +17,12 @@ _N4_ITERATIONS = 50
 _FINEST_SPLINE_MM = 30
 
 
-def correct_bias(image: sitk.Image, body: ImageLike | None = None) -> sitk.Image:
+def correct_bias(image: sitk.Image, body: Mask | None = None) -> sitk.Image:
     """Divide out the bias field that N4 finds in the body: a mask, or what is brighter than air."""
     grid, values = Grid.of(image), sitk.GetArrayFromImage(image).astype(np.float32)
     usable = np.isfinite(values) & (values > 0)
     if body is not None:
-        usable &= read_mask(body, drawn_on=image).on(grid)
+        usable &= body.on(grid)
     elif usable.any():
         # Otsu's threshold would part bright fat from muscle, which is body too.
         usable &= values > 0.1 * np.percentile(values[usable], 98)
@@ -50,9 +49,7 @@ def correct_bias(image: sitk.Image, body: ImageLike | None = None) -> sitk.Image
     levels = int(np.clip(1 + halvings, 1, 4))
     # A study reads each image three times: to check it, to measure it and to map it.
     key = [levels, small[0].GetSize(), small[0].GetSpacing(), *map(sitk.Hash, small)]
-    samples = np.array(
-        Entry("bias", key, ("images/normalising.py",)).get(lambda: _log_field(*small, levels))
-    )
+    samples = np.array(Entry("bias", key, "images").get(lambda: _log_field(*small, levels)))
     log_field = _stretched(samples, whole.GetSize()[::-1]).reshape(values.shape)
     return grid.image(
         values / np.exp(log_field - log_field[usable].mean(dtype=np.float64)).astype(np.float32)

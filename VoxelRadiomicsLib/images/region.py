@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from VoxelRadiomicsLib.errors import InputError
+from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.images.discretising import are_too_coarse, grey_levels
 from VoxelRadiomicsLib.images.grid import Array, Grid, bounding_box
 from VoxelRadiomicsLib.images.masks import Mask
 from VoxelRadiomicsLib.images.resampling import resample_image
 from VoxelRadiomicsLib.images.scan import Scan
-from VoxelRadiomicsLib.settings import Settings
+from VoxelRadiomicsLib.runtime.errors import InputError
 
 
 @dataclass
@@ -93,7 +93,7 @@ def prepare_region(
     region = Region(outline, drawn, roi, values, scan.grid.slice_axis, counts)
     region.discretise(finite & _within_reach(roi, settings) if unmasked else roi, settings)
     if not whole and (names := [name[7:] for name in settings.maps if name.startswith("filter_")]):
-        from VoxelRadiomicsLib.images.filtered import filter_responses
+        from VoxelRadiomicsLib.images.filter_responses import filter_responses
 
         region.responses = dict(filter_responses(scan, region.grid, settings, names, np.float32))
     return region

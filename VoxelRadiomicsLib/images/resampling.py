@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import SimpleITK as sitk
 
-from VoxelRadiomicsLib.errors import InputError
+from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.images.grid import Array, Grid
 from VoxelRadiomicsLib.images.interpolating import interpolate
 from VoxelRadiomicsLib.images.masks import Mask
-from VoxelRadiomicsLib.settings import Settings
+from VoxelRadiomicsLib.runtime.errors import InputError
 
 # A voxel's weight in a cubic spline falls by 0.27 a step, so this far away it is under 1e-13.
 _SPLINE_REACH = 24

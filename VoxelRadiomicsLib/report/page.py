@@ -4,7 +4,8 @@ import base64
 import io
 import math
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import jinja2
@@ -12,12 +13,12 @@ import matplotlib
 from cycler import cycler
 from matplotlib.figure import Figure
 
-from VoxelRadiomicsLib import __version__
-from VoxelRadiomicsLib.colours import CATEGORICAL
-from VoxelRadiomicsLib.progress import Progress
+from VoxelRadiomicsLib.config.colours import CATEGORICAL
+from VoxelRadiomicsLib.learning.drawing import Drawing
+from VoxelRadiomicsLib.runtime.progress import Progress
+from VoxelRadiomicsLib.runtime.version import __version__
 
 Files: TypeAlias = Iterator[tuple[str, bytes]]
-Drawings: TypeAlias = Mapping[str, Callable[[], Figure]]
 
 _STYLE: Any = {
     "font.size": 9,
@@ -32,36 +33,35 @@ _STYLE: Any = {
     "svg.hashsalt": "VoxelRadiomics",  # Otherwise the same figure gives a new file each time.
     "text.parse_math": False,  # A "$" in a patient's ID is text.
 }
+_SCREEN_DPI = 150
+_PRINT_DPI = 300
 
 
-def figure_with_axes(width: float = 4.4, height: float = 3.6, **labels: Any) -> tuple[Figure, Any]:
-    """Return a figure of one labelled plot, sized in inches."""
-    figure = Figure(figsize=(width, height))
-    return figure, figure.add_subplot(**labels)
+@dataclass(frozen=True)
+class _Embedded:
+    """A figure as the page shows it."""
+
+    address: str
+    caption: str
+    is_wide: bool
 
 
-def fixed(value: Any, digits: int = 2) -> str:
-    """Format a number for a table. A missing one is a dash."""
-    return "\u2013" if value is None or math.isnan(value) else f"{value:.{digits}f}"
+def render(
+    template: str, drawings: Mapping[str, Sequence[Drawing]], progress: Progress, **context: Any
+) -> Files:
+    """Yield each figure as SVG and PNG, then report.html with all of them inside it.
 
-
-def render(template: str, drawings: Drawings, progress: Progress, **context: Any) -> Files:
-    """Yield each figure as SVG and as 300 dpi PNG, then report.html with all of them inside it."""
-    embedded: dict[str, str] = {}
-    for name, draw in drawings.items():
-        progress("Report", len(embedded) / len(drawings))
-        svg, png = io.BytesIO(), io.BytesIO()
-        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-            figure = draw()
-            figure.savefig(svg, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
-            figure.set_layout_engine("none")
-            figure.savefig(png, format="png", dpi=300, pil_kwargs={"compress_level": 3})
-        embedded[name] = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
-        yield from (
-            (f"figures/{name}.svg", svg.getvalue()),
-            (f"figures/{name}.png", png.getvalue()),
-        )
+    The template gets the drawings of each section as `figures`, beside the context.
+    """
+    figures: dict[str, list[_Embedded]] = {section: [] for section in drawings}
+    due = [(section, drawing) for section, own in drawings.items() for drawing in own]
+    for done, (section, drawing) in enumerate(due):
+        progress("Report", done / len(due))
+        svg, png = _drawn(drawing)
+        yield f"figures/{drawing.name}.svg", svg
+        yield f"figures/{drawing.name}.png", png
+        address = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+        figures[section].append(_Embedded(address, drawing.caption, drawing.is_wide))
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -69,9 +69,25 @@ def render(template: str, drawings: Drawings, progress: Progress, **context: Any
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["fixed"] = fixed
-    page = environment.get_template(template).render(
-        figures=embedded, version=__version__, **context
-    )
-    yield "report.html", page.encode()
+    environment.filters["fixed"] = _fixed
+    page = environment.get_template(template)
+    yield "report.html", page.render(figures=figures, version=__version__, **context).encode()
     progress("Report", 1.0)
+
+
+def _drawn(drawing: Drawing) -> tuple[bytes, bytes]:
+    svg = io.BytesIO()
+    png = io.BytesIO()
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=drawing.inches)
+        drawing.draw(figure)
+        figure.savefig(svg, format="svg", dpi=_SCREEN_DPI, metadata={"Date": None, "Creator": None})
+        figure.set_layout_engine("none")
+        figure.savefig(png, format="png", dpi=_PRINT_DPI, pil_kwargs={"compress_level": 3})
+    return svg.getvalue(), png.getvalue()
+
+
+def _fixed(value: Any, digits: int = 2) -> str:
+    """Format a number for a table. A missing one is a dash."""
+    return "\u2013" if value is None or math.isnan(value) else f"{value:.{digits}f}"

@@ -1,14 +1,14 @@
 """Writing a cohort table from a folder of images."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from VoxelRadiomicsLib.progress import Progress, silent
-from VoxelRadiomicsLib.study.cohort import image_names
-from VoxelRadiomicsLib.study.discovery import discover
-from VoxelRadiomicsLib.study.joining import join_sheet
-from VoxelRadiomicsLib.study.outputs import write_file
-from VoxelRadiomicsLib.study.tables import Table, csv_bytes
-from VoxelRadiomicsLib.workflows.opening import PathLike
+from VoxelRadiomicsLib.cohort.cohort_table import image_names
+from VoxelRadiomicsLib.cohort.discovery import Found, discover
+from VoxelRadiomicsLib.cohort.joining import join_sheet
+from VoxelRadiomicsLib.files.tables import Table, csv_bytes
+from VoxelRadiomicsLib.runtime.output_folder import PathLike, write_file
+from VoxelRadiomicsLib.runtime.progress import Progress, silent
 
 
 def build_cohort(
@@ -22,35 +22,51 @@ def build_cohort(
 ) -> list[str]:
     """Pair the images under a folder with their masks, and write the table for the user to review.
 
-    Returns what deserves a look. Each patient's share of that is also in the `review` column.
+    Args:
+        folder: Holds DICOM, NIfTI, NRRD or MHA files, at any depth.
+        out: The table to write.
+        sheet: A clinical table, whose columns are joined by patient ID.
+        segment: The masks' segment, where they hold several. Commas separate accepted names.
+        overwrite: Whether to replace a file that holds something else.
+        progress: Called with a stage and its finished share. It may raise `Cancelled`.
+
+    Returns:
+        What deserves a look. Each patient's share of that is also in the `review` column.
+
+    >>> build_cohort("scans", out="cohort.csv", sheet="clinical.xlsx")
     """
     patients = discover(Path(folder), segment, progress)
     cells = [patient.cells(Path(folder), Path(out).parent) for patient in patients]
-    names = sorted(
-        {name for patient in patients for name in patient.images}, key=lambda n: (n != "PET", n)
-    )
+    found = {name for patient in patients for name in patient.images}
+    names = sorted(found, key=lambda name: (name != "PET", name))
     columns = {"patient_id": [patient.id for patient in patients]}
-    columns |= {
-        h: [row.get(h, "") for row in cells]
-        for name in names
-        for h in (f"{name}_image", f"{name}_mask")
-    }
+    for name in names:
+        for header in (f"{name}_image", f"{name}_mask"):
+            columns[header] = [row.get(header, "") for row in cells]
     if segment:
         columns["segment"] = [segment] * len(patients)
     columns["review"] = ["; ".join(dict.fromkeys(patient.doubts)) for patient in patients]
-    remarks = list(dict.fromkeys(f"{p.id}: {doubt}." for p in patients for doubt in p.doubts))
-    for name in names:
-        if (count := sum(name in patient.images for patient in patients)) < len(patients):
-            remarks.append(
-                f"Only {count} of {len(patients)} rows have {name}. "
-                "A study can leave it out with --images."
-            )
+    remarks = _remarks(patients, names)
     if sheet:
         joined, notes = join_sheet(sheet, columns["patient_id"])
         remarks += notes
         ours = Table(Path(out), dict(columns), [])
         for header, values in joined.columns.items():
-            clashes = ours.find(header) or image_names(Table(joined.path, {header: []}, []))
+            reads_as_image = bool(image_names(Table(joined.path, {header: []}, [])))
+            clashes = ours.find(header) or reads_as_image
             columns[f"{header} (sheet)" if clashes else header] = values
     write_file(out, csv_bytes(columns, zip(*columns.values(), strict=True)), overwrite)
+    return remarks
+
+
+def _remarks(patients: Sequence[Found], names: Sequence[str]) -> list[str]:
+    doubts = (f"{patient.id}: {doubt}." for patient in patients for doubt in patient.doubts)
+    remarks = list(dict.fromkeys(doubts))
+    for name in names:
+        count = sum(name in patient.images for patient in patients)
+        if count < len(patients):
+            remarks.append(
+                f"Only {count} of {len(patients)} rows have {name}. "
+                "A study can leave it out with --images."
+            )
     return remarks

@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from VoxelRadiomicsLib.progress import Progress, silent
-from VoxelRadiomicsLib.study.demo import PATIENTS, SETTINGS, write_demo_cohort
-from VoxelRadiomicsLib.study.outputs import OutputFolder
-from VoxelRadiomicsLib.study.results import Study
-from VoxelRadiomicsLib.workflows.opening import PathLike
+from VoxelRadiomicsLib.cohort.demo import PATIENTS, SETTINGS, write_demo_cohort
+from VoxelRadiomicsLib.report.study import Study
+from VoxelRadiomicsLib.runtime.output_folder import OutputFolder, PathLike
+from VoxelRadiomicsLib.runtime.progress import Progress, silent
 from VoxelRadiomicsLib.workflows.study import run_study
 
 

@@ -1,63 +1,30 @@
-"""Jobs on a cohort that fit no model: checking it, and extracting its features."""
+"""Extracting a cohort's features, without a model."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from VoxelRadiomicsLib.caches import Entry
-from VoxelRadiomicsLib.catalogue import choose_aggregations
-from VoxelRadiomicsLib.errors import InputError
+from VoxelRadiomicsLib.cohort.extraction import extract
+from VoxelRadiomicsLib.cohort.patients import Patient
+from VoxelRadiomicsLib.cohort.planning import plan_models
+from VoxelRadiomicsLib.cohort.roster import Roster
+from VoxelRadiomicsLib.config.catalogue import choose_aggregations
+from VoxelRadiomicsLib.config.values import names_in
 from VoxelRadiomicsLib.features.regions.extractor import measure_scan
-from VoxelRadiomicsLib.options import names_in
-from VoxelRadiomicsLib.progress import Progress, silent
-from VoxelRadiomicsLib.settings import Settings
-from VoxelRadiomicsLib.study.check import Roster, check_patients
-from VoxelRadiomicsLib.study.cohort import Patient
-from VoxelRadiomicsLib.study.extraction import ENGINE, extract
-from VoxelRadiomicsLib.study.feature_sets import planned_columns
-from VoxelRadiomicsLib.study.inspection import blaming
-from VoxelRadiomicsLib.study.outcomes import read_clinical, read_outcome, refuse_too_few
-from VoxelRadiomicsLib.study.outputs import OutputFolder
-from VoxelRadiomicsLib.study.results import with_ids
-from VoxelRadiomicsLib.study.settings_files import SettingsLike
-from VoxelRadiomicsLib.study.tables import frame_bytes
-from VoxelRadiomicsLib.study.workers import Workers
-from VoxelRadiomicsLib.workflows.opening import (
-    PathLike,
-    open_cohort,
-    settings_record,
-    split_options,
-)
+from VoxelRadiomicsLib.files.settings_files import SettingsLike, read_settings
+from VoxelRadiomicsLib.files.tables import frame_bytes
+from VoxelRadiomicsLib.measuring.channels import Channels
+from VoxelRadiomicsLib.report.tables import with_ids
+from VoxelRadiomicsLib.runtime.cache import Entry
+from VoxelRadiomicsLib.runtime.errors import InputError, blaming
+from VoxelRadiomicsLib.runtime.output_folder import OutputFolder, PathLike
+from VoxelRadiomicsLib.runtime.progress import Progress, silent
+from VoxelRadiomicsLib.runtime.workers import Task, Workers
+from VoxelRadiomicsLib.workflows.opening import channels_record, open_cohort
 
-
-def check_cohort(
-    cohort: PathLike, *, settings: SettingsLike = None, progress: Progress = silent, **options: Any
-) -> Roster:
-    """Find every problem that can be found without computing features.
-
-    Options are those of `run_study`. The result's `problems` are the table's, and its `failures`
-    the patients'; `details()` describes each image.
-    """
-    given, study = split_options(settings, options)
-    opened = open_cohort(cohort, given, study)
-    if study.outcome:
-        outcome = read_outcome(opened.table, opened.cohort.ids, study, opened.problems)
-        read_clinical(opened.table, study)
-        try:
-            refuse_too_few(outcome, study)
-        except InputError as error:
-            opened.problems.append(str(error))
-    opened.cohort.patients = [
-        patient for patient in opened.cohort.patients if patient.has_all_files()
-    ]
-    if not opened.cohort.patients:
-        opened.refuse_problems()
-    opened.cohort.hash_files(study.threads)
-    with Workers(study.threads, study.scheduler, progress) as workers:
-        roster = check_patients(opened.cohort, opened.settings, workers)
-    roster.problems = opened.problems
-    return roster
+_FILES = ("features.csv", "status.csv", "images.csv")
 
 
 def extract_features(
@@ -69,40 +36,47 @@ def extract_features(
     progress: Progress = silent,
     **options: Any,
 ) -> tuple[pd.DataFrame, Roster]:
-    """Write features.csv and status.csv, and return the features and who failed.
+    """Write the features that a study would use. Words are left out: they belong inside folds.
 
-    Options are those of `run_study`. Words are left out: their dictionary belongs inside folds.
+    Args:
+        cohort: The cohort table.
+        out: The folder for features.csv, status.csv and images.csv.
+        settings: As for `run_study`.
+        overwrite: Whether to replace the results of other work in that folder.
+        progress: Called with a stage and its finished share. It may raise `Cancelled`.
+        **options: Those of `run_study`.
+
+    Returns:
+        The features, and a roster whose `failures` say who was left out.
+
+    >>> features, roster = extract_features("cohort.csv", out="pooled", radius=2)
     """
-    given, study = split_options(settings, options)
-    opened = open_cohort(cohort, given, study)
-    columns = list(
-        dict.fromkeys(c for own in planned_columns(opened.settings, study).values() for c in own)
-    )
+    stated = read_settings(settings).overridden(options)
+    study_options = stated.study_options()
+    opened = open_cohort(cohort, stated)
+    columns = plan_models(opened.channels, study_options).columns
     if not columns:
         raise InputError(
             "Word frequencies need a dictionary, which 'run' fits inside each fold. "
             "Choose another pooling."
         )
-    record = opened.identity(study.threads)
-    work = {"features": [record, [column.name for column in columns]]}
+    identity = opened.identity(study_options.threads)
+    work = {"features": [identity, [column.name for column in columns]]}
     with (
-        OutputFolder(
-            out, work, ("features.csv", "status.csv", "images.csv"), overwrite, [opened.table.path]
-        ) as folder,
-        Workers(study.threads, study.scheduler, progress) as workers,
+        OutputFolder(out, work, _FILES, overwrite, [opened.table.path]) as folder,
+        Workers(study_options.threads, study_options.scheduler, progress) as workers,
     ):
-        roster = check_patients(opened.cohort, opened.settings, workers)
+        roster = opened.checked(workers)
         found = extract(roster, columns, False, workers).columns
-        table = with_ids([p.id for p in roster.patients], {c.name: v for c, v in found.items()})
-        for name, frame in (
-            ("features", table),
-            ("status", roster.status()),
-            ("images", roster.details()),
-        ):
-            folder.write(f"{name}.csv", frame_bytes(frame))
-        folder.record = (
-            {"command": "extract"} | record | {"images": settings_record(roster.settings)}
-        )
+        table = with_ids(roster.ids, {column.name: values for column, values in found.items()})
+        folder.write("features.csv", frame_bytes(table))
+        folder.write("status.csv", frame_bytes(roster.status()))
+        folder.write("images.csv", frame_bytes(roster.details()))
+        folder.record = {
+            "command": "extract",
+            "inputs": identity["inputs"],
+            **channels_record(roster.channels),
+        }
     return table, roster
 
 
@@ -114,41 +88,51 @@ def cohort_region_features(
     progress: Progress = silent,
     **options: Any,
 ) -> tuple[pd.DataFrame, Roster]:
-    """Return a row of whole-region features for each patient, and who failed.
+    """Measure each patient's whole-region features.
 
-    Columns are named like PET_glcm_Contrast_3d_averaged, and `fit` takes the table as it is.
+    Args:
+        cohort: The cohort table.
+        aggregations: "all", or names such as "2d_averaged" and "3d_merged".
+        settings: As for `run_study`, but no preset applies.
+        progress: Called with a stage and its finished share. It may raise `Cancelled`.
+        **options: Fields of `Settings`, and `images` and `scheduler`.
+
+    Returns:
+        A row for each patient, which `fit_table` takes as it is, with columns named like
+        PET_glcm_Contrast_3d_averaged; and a roster whose `failures` say who was left out.
+
+    >>> features, roster = cohort_region_features("cohort.csv", aggregations="3d_merged")
     """
-    given, study = split_options(settings, options)
-    opened, methods = (
-        open_cohort(cohort, given, study, preset=False),
-        choose_aggregations(names_in("aggregations", aggregations)),
-    )
-    opened.identity(study.threads)
-    with Workers(study.threads, study.scheduler, progress) as workers:
-        roster = check_patients(opened.cohort, opened.settings, workers)
-        key, patients = [settings_record(roster.settings), methods], roster.patients
-        entries = [Entry("regions", [key, p.key], ENGINE) for p in patients]
-        tasks = [(patient, roster.settings, methods) for patient in patients]
-        results = workers.results("Extracting features", _region_row, tasks, entries=entries)
-    rows = [
-        {"patient_id": p.id} | row
-        for p, row in zip(patients, results, strict=True)
-        if roster.accept(p, row)
-    ]
-    roster.refuse_if_none_left()
+    stated = read_settings(settings).overridden(options)
+    study_options = stated.study_options()
+    methods = choose_aggregations(names_in("aggregations", aggregations))
+    opened = open_cohort(cohort, stated, is_study=False)
+    opened.identity(study_options.threads)
+    with Workers(study_options.threads, study_options.scheduler, progress) as workers:
+        roster = opened.checked(workers)
+        patients = roster.patients
+        key = [channels_record(roster.channels), methods]
+        tasks = [
+            Task(
+                partial(_region_row, patient, roster.channels, methods),
+                patient.id,
+                entry=Entry("regions", [key, patient.key], "cohort"),
+            )
+            for patient in patients
+        ]
+        results = workers.results("Extracting features", tasks)
+    rows = [{"patient_id": own.id} | row for own, row in roster.successes(patients, results)]
     return pd.DataFrame(rows), roster
 
 
 def _region_row(
-    patient: Patient, settings: dict[str, Settings], methods: Sequence[str], threads: int | None
+    patient: Patient, channels: Channels, methods: Sequence[str], threads: int | None
 ) -> dict[str, float]:
-    values: dict[str, float] = {}
-    for name, own in settings.items():
+    values = {}
+    for name, settings in channels.with_options(threads=threads).by_image.items():
         with blaming(name):
-            rows = measure_scan(
-                patient.images[name].read(own), own.with_options(threads=threads), methods
-            )[0]
-        values |= {
-            "_".join(filter(None, (name, row.feature, row.aggregation))): row.value for row in rows
-        }
+            rows, _ = measure_scan(patient.images[name].read(settings), settings, methods)
+        for row in rows:
+            header = f"{name}_{row.feature}"
+            values[f"{header}_{row.aggregation}" if row.aggregation else header] = row.value
     return values

@@ -4,13 +4,13 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.features.maps import FeatureMaps, maps_of_scan
-from VoxelRadiomicsLib.images.reading import write_image
-from VoxelRadiomicsLib.progress import Progress, in_threads
-from VoxelRadiomicsLib.settings import Settings
-from VoxelRadiomicsLib.study.cohort import ImageFiles
-from VoxelRadiomicsLib.study.outputs import OutputFolder
-from VoxelRadiomicsLib.study.tables import csv_bytes
+from VoxelRadiomicsLib.files.image_files import ImageFiles
+from VoxelRadiomicsLib.files.images import write_image
+from VoxelRadiomicsLib.files.tables import csv_bytes
+from VoxelRadiomicsLib.runtime.output_folder import OutputFolder
+from VoxelRadiomicsLib.runtime.progress import Progress, in_threads
 
 
 def save_feature_maps(

@@ -1,37 +1,27 @@
-"""The first steps of every job on a cohort: options, the table, settings and hashes."""
+"""The first steps of every job on a cohort: the table, its channels, and their hashes."""
 
-import os
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
-from VoxelRadiomicsLib.errors import refuse_all
-from VoxelRadiomicsLib.presets import StudyOptions
-from VoxelRadiomicsLib.settings import IMAGE_KEYS, Settings
-from VoxelRadiomicsLib.study.cohort import Cohort, read_cohort
-from VoxelRadiomicsLib.study.image_settings import image_settings
-from VoxelRadiomicsLib.study.settings_files import GivenSettings, SettingsLike, read_settings
-from VoxelRadiomicsLib.study.tables import Table, read_table
-
-PathLike: TypeAlias = str | os.PathLike[str]
-
-
-def split_options(
-    settings: SettingsLike, options: Mapping[str, Any]
-) -> tuple[GivenSettings, StudyOptions]:
-    """Lay keyword options, of the study or of all its images, over the settings."""
-    stated = {key: value for key, value in options.items() if value is not None}
-    given = read_settings(settings).overridden({k: v for k, v in stated.items() if k in IMAGE_KEYS})
-    study = given.study | {k: v for k, v in stated.items() if k not in IMAGE_KEYS}
-    return given, StudyOptions.of(study | {"threads": given.common.get("threads")})
+from VoxelRadiomicsLib.cohort.checking import check_patients, settle_bins
+from VoxelRadiomicsLib.cohort.cohort_table import as_in_table, read_cohort
+from VoxelRadiomicsLib.cohort.patients import Cohort
+from VoxelRadiomicsLib.cohort.roster import Roster
+from VoxelRadiomicsLib.cohort.study_channels import channels_of
+from VoxelRadiomicsLib.config.stated import Stated
+from VoxelRadiomicsLib.files.tables import Table, read_table
+from VoxelRadiomicsLib.measuring.channels import Channels
+from VoxelRadiomicsLib.runtime.errors import refuse_all
+from VoxelRadiomicsLib.runtime.output_folder import PathLike
+from VoxelRadiomicsLib.runtime.workers import Workers
 
 
 @dataclass
 class Opened:
-    """A cohort whose files all exist, with the settings of each image."""
+    """A cohort with its channels, and what is wrong with its table."""
 
     cohort: Cohort
-    settings: dict[str, Settings]
+    channels: Channels
     problems: list[str]
 
     @property
@@ -46,18 +36,29 @@ class Opened:
     def identity(self, threads: int | None) -> dict[str, Any]:
         """Refuse any problems, then return the hashes and settings that identify the features."""
         self.refuse_problems()
-        return {"inputs": self.cohort.hash_files(threads), "images": settings_record(self.settings)}
+        return {"inputs": self.cohort.hash_files(threads), **channels_record(self.channels)}
+
+    def checked(self, workers: Workers) -> Roster:
+        """Look at every patient, and settle the bins. The files must have been hashed."""
+        roster = check_patients(self.cohort, self.channels, workers)
+        settle_bins(roster)
+        return roster
 
 
-def open_cohort(
-    path: PathLike, given: GivenSettings, options: StudyOptions, *, preset: bool = True
-) -> Opened:
-    """Read the table and settle the settings. Problems with rows are collected, not yet raised."""
+def open_cohort(path: PathLike, stated: Stated, *, is_study: bool = True) -> Opened:
+    """Read the table and settle the settings. Problems with rows are collected, not yet raised.
+
+    Only a study, or a step of one, has a preset.
+    """
+    options = stated.study_options()
+    table = read_table(path)
+    names = as_in_table(table, options.images) if options.images else None
     problems: list[str] = []
-    cohort = read_cohort(read_table(path), problems, options.images or None)
-    return Opened(cohort, image_settings(cohort, given, options if preset else None), problems)
+    cohort = read_cohort(table, problems, names)
+    return Opened(cohort, channels_of(cohort, stated, options if is_study else None), problems)
 
 
-def settings_record(settings: Mapping[str, Settings]) -> dict[str, Any]:
-    """Return settings by image, ready for JSON."""
-    return {name: own.to_dict() for name, own in settings.items()}
+def channels_record(channels: Channels) -> dict[str, Any]:
+    """Return what provenance.json says of the images."""
+    images = {name: settings.to_dict() for name, settings in channels.by_image.items()}
+    return {"images": images, "lead": channels.lead}

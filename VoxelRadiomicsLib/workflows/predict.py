@@ -1,32 +1,42 @@
 """Applying a frozen model to new patients, and validating it on them."""
 
 import shutil
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from VoxelRadiomicsLib.caches import digest_of, file_digest
-from VoxelRadiomicsLib.errors import InputError, refuse_all
-from VoxelRadiomicsLib.models.metrics import HeldOut
-from VoxelRadiomicsLib.models.model import Model
-from VoxelRadiomicsLib.models.model_file import load_model, model_json
-from VoxelRadiomicsLib.models.outcome import Outcome
-from VoxelRadiomicsLib.models.terms import Column
-from VoxelRadiomicsLib.presets import StudyOptions
-from VoxelRadiomicsLib.progress import Progress, silent
-from VoxelRadiomicsLib.study.analysis import Analysis
-from VoxelRadiomicsLib.study.check import check_patients
-from VoxelRadiomicsLib.study.cohort import Cohort, Patient, image_names, read_cohort
-from VoxelRadiomicsLib.study.feature_sets import MAIN_MODEL
-from VoxelRadiomicsLib.study.mapping import Mapped, map_patient
-from VoxelRadiomicsLib.study.outcomes import read_outcome
-from VoxelRadiomicsLib.study.outputs import OutputFolder
-from VoxelRadiomicsLib.study.results import Study
-from VoxelRadiomicsLib.study.tables import read_table
-from VoxelRadiomicsLib.study.workers import Workers
-from VoxelRadiomicsLib.workflows.opening import PathLike
-from VoxelRadiomicsLib.workflows.publishing import GALLERY_SIZE, STUDY_FILES, publish, table_values
+from VoxelRadiomicsLib.cohort.checking import check_patients
+from VoxelRadiomicsLib.cohort.clinical import cells_for
+from VoxelRadiomicsLib.cohort.cohort_table import image_names, read_cohort
+from VoxelRadiomicsLib.cohort.mapping import Mapped, MapRequest
+from VoxelRadiomicsLib.cohort.patients import Cohort, Patient
+from VoxelRadiomicsLib.cohort.planning import RADIOMICS
+from VoxelRadiomicsLib.cohort.roster import Roster
+from VoxelRadiomicsLib.config.study_options import StudyOptions
+from VoxelRadiomicsLib.files.tables import Table, read_table
+from VoxelRadiomicsLib.learning.held_out import HeldOut
+from VoxelRadiomicsLib.learning.outcomes import outcome_type_of
+from VoxelRadiomicsLib.learning.outcomes.base import Outcome
+from VoxelRadiomicsLib.learning.results import Analysis
+from VoxelRadiomicsLib.model.model import Model
+from VoxelRadiomicsLib.model.model_file import load_model, model_json
+from VoxelRadiomicsLib.report.study import Study
+from VoxelRadiomicsLib.runtime.cache import digest_of, file_digest
+from VoxelRadiomicsLib.runtime.errors import InputError, refuse_all
+from VoxelRadiomicsLib.runtime.output_folder import OutputFolder, PathLike
+from VoxelRadiomicsLib.runtime.progress import Progress, silent
+from VoxelRadiomicsLib.runtime.workers import Workers
+from VoxelRadiomicsLib.workflows.publishing import (
+    GALLERY_SIZE,
+    MAPPING,
+    STUDY_FILES,
+    mapping_task,
+    maps_folder,
+    publish,
+)
 
 
 def predict_cohort(
@@ -47,14 +57,26 @@ def predict_cohort(
 ) -> Study:
     """Score and map each patient of a cohort table, or score the rows of a table of features.
 
-    Nothing is refitted. With an `outcome`, the metrics are an external validation.
+    Nothing is refitted.
+
+    Args:
+        model: A model, or the path of its file.
+        cohort: The cohort table, or a table with a column for each of the model's terms.
+        out: The folder for the results.
+        outcome: The column of known outcomes, which makes this an external validation.
+        time: The column of follow-up times, to validate a survival model.
+        positive: The outcome's label that counts as 1; by default, the model's.
+        group: A column whose equal values mark the rows of one patient.
+        segment: The masks' label or segment, where they hold several.
+        seed: For the intervals of the validation.
+        threads: By default, all cores.
+        scheduler: The address of a Dask scheduler to spread the patients over.
+        overwrite: Whether to replace the results of other work in that folder.
+        progress: Called with a stage and its finished share. It may raise `Cancelled`.
+
+    >>> predict_cohort("results/model.json", "new.csv", "external", outcome="event").metrics
     """
     model = model if isinstance(model, Model) else load_model(model)
-    if outcome and bool(time) != model.is_survival:
-        raise InputError(
-            "A survival model is validated with --outcome and --time, a binary one with --outcome "
-            "alone."
-        )
     options = StudyOptions(
         outcome=outcome,
         time=time,
@@ -63,24 +85,26 @@ def predict_cohort(
         seed=seed,
         threads=threads,
     )
-    table, problems = read_table(cohort), list[str]()
-    with_images = bool(model.images and (image_names(table) or model.dictionary))
-    if with_images:
-        present = {name.casefold() for name in image_names(table)}
-        names = [
-            name
-            for name in model.images
-            if name in model.required_images or name.casefold() in present
-        ]
-        people = read_cohort(table, problems, names, keep_spelling=True)
+    if outcome and outcome_type_of(options) is not model.outcome_type:
+        kind = model.outcome_type
+        raise InputError(f"A {kind.kind} model is validated with {kind.words.options}.")
+    table = read_table(cohort)
+    problems: list[str] = []
+    has_images = bool(model.channels and (image_names(table) or model.dictionary))
+    if has_images:
+        people = read_cohort(table, problems, _images_to_read(model, table))
     else:
-        model, ids = _on_columns(model), table.row_names()
-        people = Cohort(table, [], [Patient(id_, row, {}) for row, id_ in enumerate(ids)])
-    target = read_outcome(table, people.ids, options, problems) if outcome else None
+        model = model.on_table()
+        rows = [Patient(id_, row, {}) for row, id_ in enumerate(table.row_names())]
+        people = Cohort(table, [], rows)
+    known = model.outcome_type.read(table, people.ids, options, problems) if outcome else None
     refuse_all(f"The table '{table.path}' needs correcting", problems)
-    cells = table_values(model, table)
-    record = {"command": "predict", "seed": seed, "options": options.to_dict(), "segment": segment}
-    record |= {
+    cells = cells_for(model, table)
+    record = {
+        "command": "predict",
+        "seed": seed,
+        "options": options.to_dict(),
+        "segment": segment,
         "model": digest_of(model_json(model)),
         "table": file_digest(table.path),
         "inputs": people.hash_files(threads),
@@ -89,81 +113,86 @@ def predict_cohort(
         OutputFolder(out, {"predict": record}, STUDY_FILES, overwrite, [table.path]) as folder,
         Workers(threads, scheduler, progress) as workers,
     ):
-        study = Study(folder.path, people.ids, model, pd.DataFrame(), None)
+        study = Study(folder=folder.path, ids=people.ids, model=model, features=pd.DataFrame())
         if people.names:
-            _map_patients(study, people, cells, segment, folder, workers)
+            segmented = replace(model, channels=model.channels.with_options(segment=segment))
+            roster = check_patients(people, segmented.channels.of_images(people.names), workers)
+            study.mapped = _map_patients(segmented, roster, cells, folder, workers)
+            study.roster = roster
+            study.ids = roster.ids
+            study.baselines = roster.biomarkers()
         else:
             results = (model.predict_scans({}, row) for row in cells)
-            study.mapped = {
-                row: Mapped(result, result.map_mean) for row, result in enumerate(results)
-            }
+            study.mapped = [Mapped(prediction=own, map_mean=own.map_mean) for own in results]
         study.features = pd.DataFrame(
-            [
-                {"patient_id": study.ids[row]} | m.prediction.values
-                for row, m in study.mapped.items()
-            ]
+            {"patient_id": id_} | own.prediction.values
+            for id_, own in zip(study.ids, study.mapped, strict=True)
         )
-        if target:
-            _validate(study, target.rows(study.roster.rows) if study.roster else target, options)
-        publish(study, folder, workers, {})
+        if known:
+            remaining = known.rows(study.roster.rows) if study.roster else known
+            study.analysis = _validated(study, remaining, options)
+        publish(study, folder, workers)
         folder.record = record
     return study
 
 
-def _on_columns(model: Model) -> Model:
-    """Return the model with each term read from the column of its name."""
-    terms = (
-        t if t.column.kind == "table" else replace(t, column=Column("table", t.column.name))
-        for t in model.terms
-    )
-    return replace(model, terms=tuple(terms), images={})
+def _images_to_read(model: Model, table: Table) -> list[str]:
+    """Return the images that the model needs, and those of its others that the table has."""
+    present = {name.casefold() for name in image_names(table)}
+    required = model.required_images
+    return [name for name in model.images if name in required or name.casefold() in present]
 
 
 def _map_patients(
-    study: Study,
-    people: Cohort,
-    cells: list[dict[str, object]],
-    segment: str | int | None,
+    model: Model,
+    roster: Roster,
+    cells: Sequence[Mapping[str, Any]],
     folder: OutputFolder,
     workers: Workers,
-) -> None:
-    settings = {
-        name: study.model.images[name].with_options(segment=segment) for name in people.names
-    }
-    model = replace(study.model, images=study.model.images | settings)
-    study.roster = roster = check_patients(people, settings, workers, freeze_bins=False)
-    patients, maps = roster.patients, (folder.stage / "maps").resolve()
-    tasks = [
-        (p, model, cells[p.row], maps / p.folder, [0] * (n < GALLERY_SIZE), None)
-        for n, p in enumerate(patients)
-    ]
-    results = workers.results("Decision maps", map_patient, tasks, [*map(roster.seconds, patients)])
-    for patient, result in zip(patients, results, strict=True):
-        if roster.accept(patient, result):
-            study.mapped[len(study.mapped)] = result
-            for name, counts in result.prediction.counts.items():
-                if clipped := counts["voxels_outside_bins"]:
-                    roster.note(
-                        patient,
-                        f"{name} has {clipped} voxels outside the model's bins, which were "
-                        "clipped.",
-                    )
-        else:
-            shutil.rmtree(maps / patient.folder, ignore_errors=True)
-    roster.refuse_if_none_left()
-    study.ids, study.baselines = [patient.id for patient in roster.patients], roster.biomarkers()
+) -> list[Mapped]:
+    patients = roster.patients
+    tasks = []
+    for place, patient in enumerate(patients):
+        request = MapRequest(
+            patient=patient,
+            model=model,
+            clinical=cells[patient.row],
+            folder=maps_folder(folder, patient),
+            is_in_gallery=place < GALLERY_SIZE,
+        )
+        tasks.append(mapping_task(request, roster))
+    mapped = []
+    for patient, result in roster.successes(patients, workers.results(MAPPING, tasks)):
+        mapped.append(result)
+        for name, counts in result.prediction.counts.items():
+            if clipped := counts["voxels_outside_bins"]:
+                note = f"{name} has {clipped} voxels outside the model's bins, which were clipped."
+                roster.note(patient, note)
+    for patient in patients:
+        if patient.id in roster.failures:
+            shutil.rmtree(maps_folder(folder, patient), ignore_errors=True)
+    return mapped
 
 
-def _validate(study: Study, outcome: Outcome, options: StudyOptions) -> None:
-    if not outcome.labels.any() or (outcome.times is None and outcome.labels.all()):
+def _validated(study: Study, outcome: Outcome, options: StudyOptions) -> Analysis:
+    if not outcome.informative_patients:
         raise InputError(
             f"All the patients have the same {options.outcome}, so the model cannot be validated "
             "on them."
         )
-    values = np.array([[found.prediction.decision_value for found in study.mapped.values()]])
-    offsets = None if study.model.offset is None else np.array([study.model.offset])
-    study.analysis = Analysis(outcome, options)
-    study.analysis.held_out["external"] = {
-        MAIN_MODEL: HeldOut(np.ones(values.shape, bool), values, offsets)
-    }
-    study.analysis.add_baselines_and_score(study.baselines)
+    values = np.array([[own.prediction.decision_value for own in study.mapped]])
+    held_out = HeldOut(
+        masks=np.ones(values.shape, bool),
+        values=values,
+        offsets=np.array([study.model.offset]),
+        cut=study.model.risk_cut,
+    )
+    analysis = Analysis(
+        outcome=outcome,
+        options=options,
+        saved=RADIOMICS,
+        headline="external",
+        held_out={"external": {RADIOMICS: held_out}},
+    )
+    analysis.score_with_baselines(study.baselines)
+    return analysis

@@ -5,37 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from VoxelRadiomicsLib.caches import file_digest
-from VoxelRadiomicsLib.errors import InputError
+from VoxelRadiomicsLib.cohort.clinical import CLINICAL, PatientData, read_patient_data
+from VoxelRadiomicsLib.cohort.extraction import Extraction, extract
+from VoxelRadiomicsLib.cohort.planning import Plan, PlannedModel, plan_models
+from VoxelRadiomicsLib.cohort.roster import Roster
+from VoxelRadiomicsLib.cohort.surrogate import SURROGATE, fit_surrogate, wants_surrogate
+from VoxelRadiomicsLib.config.study_options import StudyOptions
+from VoxelRadiomicsLib.files.settings_files import SettingsLike, read_settings
 from VoxelRadiomicsLib.images.grid import Array
-from VoxelRadiomicsLib.models.terms import Column
-from VoxelRadiomicsLib.pooling.words import VisualWords, default_size
-from VoxelRadiomicsLib.presets import StudyOptions
-from VoxelRadiomicsLib.progress import Progress, silent
-from VoxelRadiomicsLib.study.analysis import analyse
-from VoxelRadiomicsLib.study.check import check_patients
-from VoxelRadiomicsLib.study.extraction import Extraction, extract
-from VoxelRadiomicsLib.study.feature_sets import SWEEP_PREFIX, FeatureSet, planned_columns
-from VoxelRadiomicsLib.study.outcomes import (
-    read_centres,
-    read_clinical,
-    read_outcome,
-    refuse_too_few,
-)
-from VoxelRadiomicsLib.study.outputs import OutputFolder
-from VoxelRadiomicsLib.study.results import Study, with_ids
-from VoxelRadiomicsLib.study.settings_files import SettingsLike
-from VoxelRadiomicsLib.study.surrogate import NAME as SURROGATE
-from VoxelRadiomicsLib.study.surrogate import fit_surrogate, pet_and_ct
-from VoxelRadiomicsLib.study.word_counts import WordCounts
-from VoxelRadiomicsLib.study.workers import Workers
-from VoxelRadiomicsLib.workflows.opening import (
-    PathLike,
-    open_cohort,
-    settings_record,
-    split_options,
-)
-from VoxelRadiomicsLib.workflows.publishing import STUDY_FILES, freeze, map_cohort, publish
+from VoxelRadiomicsLib.learning.analysis import analyse
+from VoxelRadiomicsLib.learning.candidates import Candidates, sweep_name
+from VoxelRadiomicsLib.learning.word_counts import WordCounts
+from VoxelRadiomicsLib.learning.words import VisualWords, default_size
+from VoxelRadiomicsLib.measuring.columns import Column
+from VoxelRadiomicsLib.model.freezing import freeze_all
+from VoxelRadiomicsLib.report.study import Study
+from VoxelRadiomicsLib.report.tables import with_ids
+from VoxelRadiomicsLib.runtime.cache import file_digest
+from VoxelRadiomicsLib.runtime.output_folder import OutputFolder, PathLike
+from VoxelRadiomicsLib.runtime.progress import Progress, silent
+from VoxelRadiomicsLib.runtime.workers import Workers
+from VoxelRadiomicsLib.workflows.opening import channels_record, open_cohort
+from VoxelRadiomicsLib.workflows.publishing import STUDY_FILES, map_cohort, publish
 
 
 def run_study(
@@ -50,118 +41,123 @@ def run_study(
 ) -> Study:
     """Check a cohort, extract its features, fit and validate a model, and map it for each patient.
 
-    `options` are the fields of `StudyOptions`, such as `time`, `preset`, `clinical` and `seed`,
-    and those of `Settings`, which then apply to every image. A patient who cannot be processed is
-    left out, with a logged warning, and is named in the result's `failures` and in the report.
+    A patient whose files cannot be used is left out, with a logged warning, and is named in the
+    result's `failures` and in the report.
+
+    Args:
+        cohort: The cohort table.
+        outcome: The column to predict.
+        out: The folder for the results.
+        settings: A YAML file, a mapping with the same keys, or `Settings` for every image.
+        overwrite: Whether to replace the results of other work in that folder.
+        progress: Called with a stage and its finished share. It may raise `Cancelled`.
+        **options: Fields of `StudyOptions`, such as `time`, `preset`, `clinical` and `seed`, and
+            of `Settings`, which then apply to every image. They win over `settings`.
 
     >>> study = run_study("cohort.csv", outcome="lung_mets", out="results")
     >>> study.metrics
     """
-    given, study_options = split_options(settings, options | {"outcome": outcome})
-    opened = open_cohort(cohort, given, study_options)
-    table, plan = opened.table, planned_columns(opened.settings, study_options)
-    everyone = read_outcome(table, opened.cohort.ids, study_options, opened.problems)
-    clinical, centres = (
-        read_clinical(table, study_options),
-        read_centres(table, study_options, opened.problems),
-    )
-    record = opened.identity(study_options.threads)
-    refuse_too_few(everyone, study_options)
-    pair = pet_and_ct(opened.settings)
-    with_surrogate = _wants_surrogate(study_options, pair is not None)
-    columns = list(dict.fromkeys(column for own in plan.values() for column in own))
-    facts = everyone.target, everyone.groups, centres, *clinical.columns.values()
+    stated = read_settings(settings).overridden(options | {"outcome": outcome})
+    study_options = stated.study_options()
+    opened = open_cohort(cohort, stated)
+    plan = plan_models(opened.channels, study_options)
+    data = read_patient_data(opened.table, opened.cohort.ids, study_options, opened.problems)
+    identity = opened.identity(study_options.threads)
+    data.outcome.refuse_too_few(study_options)
+    with_surrogate = wants_surrogate(study_options, opened.channels)
     work = {
-        "features": [record, [column.name for column in columns]],
-        "model": [study_options.to_dict(), [None if a is None else a.tolist() for a in facts]],
+        "features": [identity, [column.name for column in plan.columns]],
+        "model": [study_options.to_dict(), data.to_json()],
     }
     with (
-        OutputFolder(out, work, STUDY_FILES, overwrite, [table.path]) as folder,
+        OutputFolder(out, work, STUDY_FILES, overwrite, [opened.table.path]) as folder,
         Workers(study_options.threads, study_options.scheduler, progress) as workers,
     ):
-        roster = check_patients(opened.cohort, opened.settings, workers)
-        refuse_too_few(everyone.rows(roster.rows), study_options)
-        found = extract(roster, columns, "words" in study_options.pooling, workers)
-        rows, ids, baselines = (
-            roster.rows,
-            [patient.id for patient in roster.patients],
-            roster.biomarkers(),
+        roster = opened.checked(workers)
+        data.outcome.rows(roster.rows).refuse_too_few(study_options)
+        extraction = extract(roster, plan.columns, "words" in study_options.pooling, workers)
+        study = _fitted_study(
+            folder, roster, plan, extraction, data.rows(roster.rows), study_options, workers
         )
-        named = {column: values[rows] for column, values in clinical.columns.items()}
-        sets = _feature_sets(plan, found, named, study_options)
-        analysis = analyse(
-            sets,
-            everyone.rows(rows),
-            study_options,
-            baselines,
-            None if centres is None else centres[rows],
-            workers,
-        )
-
-        model, *others = (
-            freeze(analysis, name, roster.settings, clinical.categories) for name in analysis.fitted
-        )
-        main = analysis.fitted[analysis.main]
-        inputs = found.columns | dict(zip(main.columns, main.x.T, strict=True))
-        features = with_ids(ids, {column.name: values for column, values in inputs.items()})
-        study = Study(folder.path, ids, model, features, analysis, roster, baselines)
-        models = dict(zip(list(analysis.fitted)[1:], others, strict=True))
-        if sets[0].words:
-            study.gap = sets[0].words.found[np.ones(len(ids), bool).tobytes()][0].gap_
-        if (
-            pair
-            and with_surrogate
-            and (surrogate := fit_surrogate(analysis, pair, roster, baselines, workers))
-        ):
-            study.surrogate, models[SURROGATE] = (
-                surrogate,
-                freeze(surrogate.analysis, SURROGATE, {}, {}),
-            )
-        map_cohort(study, found.voxel_files, folder, workers)
-        publish(study, folder, workers, models)
+        if with_surrogate and study.analysis:
+            study.surrogate = fit_surrogate(study.analysis, roster, workers)
+        if study.surrogate:
+            study.other_models[SURROGATE] = study.surrogate.model
+        map_cohort(study, extraction, folder, workers)
+        publish(study, folder, workers)
         folder.record = {
             "command": "run",
             "seed": study_options.seed,
             "options": study_options.to_dict(),
-        } | record
-        folder.record |= {
-            "images": settings_record(roster.settings),
-            "table": file_digest(table.path),
+            "inputs": identity["inputs"],
+            **channels_record(roster.channels),
+            "table": file_digest(opened.table.path),
         }
     return study
 
 
-def _wants_surrogate(options: StudyOptions, has_images: bool) -> bool:
-    if options.surrogate and not has_images:
-        raise InputError("The surrogate model needs a PET and a CT image.")
-    by_preset = options.literal and has_images and not options.time
-    return by_preset if options.surrogate is None else options.surrogate
+def _fitted_study(
+    folder: OutputFolder,
+    roster: Roster,
+    plan: Plan,
+    extraction: Extraction,
+    data: PatientData,
+    options: StudyOptions,
+    workers: Workers,
+) -> Study:
+    """Fit and validate the planned models on the patients who remain."""
+    saved = _candidates(plan.saved, extraction, data.clinical, options)
+    compared = [_candidates(model, extraction, data.clinical, options) for model in plan.compared]
+    if data.clinical:
+        compared.append(Candidates(CLINICAL, data.clinical))
+    if "words" in options.pooling:
+        for size in options.word_sweep:
+            words = _word_counts(size, extraction, options)
+            point = Candidates(sweep_name(size), data.clinical, words, is_validated_only=True)
+            compared.append(point)
+    baselines = roster.biomarkers()
+    analysis = analyse(
+        saved,
+        data.outcome,
+        options,
+        workers,
+        compared=compared,
+        baselines=baselines,
+        centres=data.centres,
+    )
+    model, other_models = freeze_all(analysis, roster.channels, data.categories)
+    inputs = analysis.fitted[analysis.saved].inputs
+    columns = {column.name: values for column, values in extraction.columns.items()}
+    columns |= dict(zip(inputs.names, inputs.x.T, strict=True))
+    everyone = np.ones(len(data.outcome), bool)
+    return Study(
+        folder=folder.path,
+        ids=roster.ids,
+        model=model,
+        features=with_ids(roster.ids, columns),
+        analysis=analysis,
+        other_models=other_models,
+        roster=roster,
+        baselines=baselines,
+        gap=saved.words[everyone].estimator.gap_ if saved.words else None,
+    )
 
 
-def _feature_sets(
-    plan: Mapping[str, list[Column]],
-    found: Extraction,
+def _candidates(
+    model: PlannedModel,
+    extraction: Extraction,
     clinical: Mapping[Column, Array],
     options: StudyOptions,
-) -> list[FeatureSet]:
-    def words(size: int | str) -> WordCounts:
-        estimator = VisualWords(n_words=size, method=options.clustering, random_state=options.seed)
-        return WordCounts(estimator, found.voxel_files)
+) -> Candidates:
+    fixed = {column: extraction.columns[column] for column in model.columns}
+    if not model.is_baseline:
+        fixed |= clinical
+    if not model.counts_words:
+        return Candidates(model.name, fixed)
+    size = options.words or default_size(len(extraction.voxel_files))
+    return Candidates(model.name, fixed, _word_counts(size, extraction, options))
 
-    # Only the words' model has no planned columns. Volume is a baseline, so it stays alone.
-    sets = [
-        FeatureSet(
-            name,
-            {c: found.columns[c] for c in columns} | ({} if name == "volume" else dict(clinical)),
-            None if columns else words(options.words or default_size(len(found.voxel_files))),
-        )
-        for name, columns in plan.items()
-    ]
-    if clinical:
-        sets.append(FeatureSet("clinical", clinical))
-    if "words" in options.pooling:
-        sets += [
-            FeatureSet(f"{SWEEP_PREFIX}{k}", clinical, words(k), is_saved=False)
-            for k in options.word_sweep
-        ]
-    return sets
+
+def _word_counts(size: int | str, extraction: Extraction, options: StudyOptions) -> WordCounts:
+    estimator = VisualWords(n_words=size, method=options.clustering, random_state=options.seed)
+    return WordCounts(estimator, extraction.voxel_files)

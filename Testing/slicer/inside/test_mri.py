@@ -10,7 +10,8 @@ GREEN = (0, 158, 115)
 
 
 def test_spheres_are_placed_dragged_flagged_saved_and_used(user, tmp_path):
-    from VoxelRadiomicsLib.images.fat import fat_values, read_spheres
+    from VoxelRadiomicsLib.files.fat_spheres import read_spheres
+    from VoxelRadiomicsLib.images.fat import fat_values
 
     t1, field, _, tumour, _ = mri_patient(0)
     biased = image_of((t1 * field**0.1).astype(np.float32), MRI_SPACING)
@@ -46,7 +47,7 @@ def test_spheres_are_placed_dragged_flagged_saved_and_used(user, tmp_path):
     np.testing.assert_allclose(
         [s.centre for s in read_spheres(file)], [s.centre for s in FAT_SPHERES], atol=0.2
     )
-    pooled = fat_values(biased, file)
+    pooled = fat_values(biased, read_spheres(file))
     assert user.text("fatLabel") == f"Pooled mean {pooled.mean():.4g}, SD {pooled.std():.4g}."
 
     user.tick_features("firstorder_Mean")
@@ -58,7 +59,7 @@ def test_spheres_are_placed_dragged_flagged_saved_and_used(user, tmp_path):
 
     user.click("normaliseButton")
     normalised = slicer.util.arrayFromVolume(slicer.util.getNode("T1 normalised"))
-    in_fat = fat_values(image_of(normalised, MRI_SPACING), file)
+    in_fat = fat_values(image_of(normalised, MRI_SPACING), read_spheres(file))
     assert (in_fat.mean(), in_fat.std()) == pytest.approx((0, 1), abs=1e-6)
 
     listed = user.rows("sphereTable")

@@ -81,7 +81,7 @@ def test_from_an_empty_scene_to_a_reviewed_patient(user, tmp_path):
 
 
 def test_survival_with_habitats(user, tmp_path):
-    from VoxelRadiomicsLib.colours import word_colour
+    from VoxelRadiomicsLib.config.colours import word_colour
 
     table = cohorts.habitat_cohort(tmp_path, 24)
     settings = cohorts.quick_file(tmp_path, **cohorts.HABITAT_OPTIONS, pooling="words")

@@ -6,7 +6,7 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from VoxelRadiomicsLib.costs import in_words
+from VoxelRadiomicsLib.config.forecast import in_words
 from VoxelRadiomicsModule.panel.section import FileFacts, Section
 from VoxelRadiomicsModule.panel.widgets import pathIn, setLabel, valuesIn
 from VoxelRadiomicsModule.studyLogic import LoadedPatient

@@ -3,7 +3,7 @@
 import slicer
 from slicer.i18n import tr as _
 
-from VoxelRadiomicsLib.study.tables import is_missing
+from VoxelRadiomicsLib.files.tables import is_missing
 from VoxelRadiomicsModule.modelLogic import sumOf
 from VoxelRadiomicsModule.panel.section import FileFacts, Section
 from VoxelRadiomicsModule.panel.widgets import cellsOf, fillTable, pathIn, setLabel, valuesIn

@@ -8,9 +8,8 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from VoxelRadiomicsLib.errors import InputError
-from VoxelRadiomicsLib.presets import StudyOptions
-from VoxelRadiomicsLib.study.cohort import MODALITIES
+from VoxelRadiomicsLib.config.presets import PRESETS
+from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsModule import rois
 from VoxelRadiomicsModule.environment import RESOURCES
 from VoxelRadiomicsModule.panel.section import Section
@@ -18,7 +17,7 @@ from VoxelRadiomicsModule.volumes import Node
 from VoxelRadiomicsModule.watching import Watcher
 
 _ROWS = 5
-_MODALITIES = MODALITIES | {"MR": "mr"}
+_MODALITIES = {"PET": "pet", "CT": "ct", "T1": "mr", "T2FS": "mr", "MR": "mr"}
 _OTHER = "Other"
 
 
@@ -99,7 +98,7 @@ class InputsSection(Section):
         for place, row in enumerate(self._rows):
             if volume := row.volume.currentNode():
                 modality, preset = _MODALITIES.get(row.kind.currentData), row.preset.currentData
-                options = StudyOptions(preset=preset).image_defaults(modality) if preset else {}
+                options = PRESETS[preset].for_image(modality) if preset else {}
                 if modality == "mr":
                     options["bias_correction"] = row.biasCorrection.checked
                     options["normalisation"] = row.normalisation.currentData

@@ -5,11 +5,11 @@ from typing import Any
 import qt
 from slicer.i18n import tr as _
 
-from VoxelRadiomicsLib.catalogue import MAP_FEATURES, family_of
-from VoxelRadiomicsLib.costs import in_words
-from VoxelRadiomicsLib.errors import InputError
-from VoxelRadiomicsLib.filters import BUILT_IN_FILTERS
-from VoxelRadiomicsLib.settings import Settings, merged
+from VoxelRadiomicsLib.config.catalogue import MAP_FEATURES, family_of
+from VoxelRadiomicsLib.config.filter_options import BUILT_IN_FILTERS
+from VoxelRadiomicsLib.config.forecast import in_words
+from VoxelRadiomicsLib.config.settings import Settings, merged
+from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsModule.panel.inputs import Chosen
 from VoxelRadiomicsModule.panel.section import Section
 from VoxelRadiomicsModule.panel.widgets import cellsOf, fillTable, setLabel

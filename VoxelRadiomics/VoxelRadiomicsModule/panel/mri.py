@@ -7,7 +7,7 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from VoxelRadiomicsLib.errors import InputError
+from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsModule import rois, spheres
 from VoxelRadiomicsModule.panel.inputs import Chosen
 from VoxelRadiomicsModule.panel.section import Section

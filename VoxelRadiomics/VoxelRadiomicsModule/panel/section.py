@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from VoxelRadiomicsLib.errors import Cancelled, InputError
+from VoxelRadiomicsLib.runtime.errors import Cancelled, InputError
 from VoxelRadiomicsModule.jobs import Job
 from VoxelRadiomicsModule.panel.widgets import showError
 

@@ -7,11 +7,12 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from VoxelRadiomicsLib.errors import InputError
-from VoxelRadiomicsLib.models.outcome import METRIC_NAMES
-from VoxelRadiomicsLib.presets import PRESETS
+from VoxelRadiomicsLib.config.presets import PRESETS
+from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsModule.panel.section import FileFacts, Section
 from VoxelRadiomicsModule.panel.widgets import fillTable, openReport, pathIn, reportIn, setLabel
+
+METRIC_NAMES = {"auc": "AUC", "c_index": "C-index"}
 
 
 class StudySection(Section):

@@ -2,8 +2,8 @@
 
 from slicer.i18n import tr as _
 
-from VoxelRadiomicsLib.catalogue import DIRECTIONAL_AGGREGATIONS
-from VoxelRadiomicsLib.errors import InputError
+from VoxelRadiomicsLib.config.catalogue import DIRECTIONAL_AGGREGATIONS
+from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsModule.panel.section import Section
 from VoxelRadiomicsModule.panel.widgets import cellsOf, fillTable, openReport, pathIn, reportIn
 from VoxelRadiomicsModule.volumes import Node

@@ -8,7 +8,7 @@ from typing import Any
 import qt
 import slicer
 
-from VoxelRadiomicsLib.errors import InputError
+from VoxelRadiomicsLib.runtime.errors import InputError
 
 
 def fillTable(

@@ -7,7 +7,7 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from VoxelRadiomicsLib.errors import Cancelled
+from VoxelRadiomicsLib.runtime.errors import Cancelled
 from VoxelRadiomicsModule.environment import packagesFolder
 from VoxelRadiomicsModule.jobs import Job
 from VoxelRadiomicsModule.panel.section import Section

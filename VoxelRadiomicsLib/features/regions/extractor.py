@@ -4,17 +4,18 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from VoxelRadiomicsLib.catalogue import IBSI_CODES, choose_aggregations, family_of
+from VoxelRadiomicsLib.config.catalogue import IBSI_CODES, choose_aggregations, family_of
+from VoxelRadiomicsLib.config.settings import Settings
+from VoxelRadiomicsLib.config.values import names_in
 from VoxelRadiomicsLib.features.regions import intensity
 from VoxelRadiomicsLib.features.regions.texture import texture_features
-from VoxelRadiomicsLib.images.fat import FatLike
-from VoxelRadiomicsLib.images.masks import segment_names
-from VoxelRadiomicsLib.images.reading import ImageLike
+from VoxelRadiomicsLib.files.fat_spheres import FatLike
+from VoxelRadiomicsLib.files.images import ImageLike
+from VoxelRadiomicsLib.files.masks import segment_names
+from VoxelRadiomicsLib.files.scans import read_scan
 from VoxelRadiomicsLib.images.region import Region, prepare_region, refuse_coarse_bins
-from VoxelRadiomicsLib.images.responses import input_regions
-from VoxelRadiomicsLib.images.scan import Scan, read_scan
-from VoxelRadiomicsLib.options import names_in
-from VoxelRadiomicsLib.settings import Settings
+from VoxelRadiomicsLib.images.region_inputs import input_regions
+from VoxelRadiomicsLib.images.scan import Scan
 
 if TYPE_CHECKING:
     import pandas as pd

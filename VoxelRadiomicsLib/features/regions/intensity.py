@@ -4,6 +4,7 @@ import numpy as np
 
 from VoxelRadiomicsLib.compiled.jit import Array, kernel
 from VoxelRadiomicsLib.compiled.lanes import LANES
+from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.features.formulas.entropy import count_log
 from VoxelRadiomicsLib.features.formulas.first_order import (
     QUANTILES,
@@ -13,7 +14,6 @@ from VoxelRadiomicsLib.features.formulas.first_order import (
 )
 from VoxelRadiomicsLib.images.discretising import grey_levels
 from VoxelRadiomicsLib.images.region import Region
-from VoxelRadiomicsLib.settings import Settings
 
 PEAK_RADIUS = (3000 / (4 * np.pi)) ** (1 / 3)
 """In mm: a sphere of one millilitre."""

@@ -5,7 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from VoxelRadiomicsLib.catalogue import DIRECTIONAL_FAMILIES, TEXTURE_FAMILIES, family_of
+from VoxelRadiomicsLib.config.catalogue import DIRECTIONAL_FAMILIES, TEXTURE_FAMILIES, family_of
+from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.features.regions.counting import Cells, Counter
 from VoxelRadiomicsLib.features.regions.matrices import (
     level_size_features,
@@ -16,7 +17,6 @@ from VoxelRadiomicsLib.features.regions.matrices import (
 )
 from VoxelRadiomicsLib.images.grid import Array, bounding_box
 from VoxelRadiomicsLib.images.region import Region
-from VoxelRadiomicsLib.settings import Settings
 
 
 def texture_features(

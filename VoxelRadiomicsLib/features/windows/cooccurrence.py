@@ -20,7 +20,6 @@ from VoxelRadiomicsLib.compiled.lanes import (
     store,
     zeros,
 )
-from VoxelRadiomicsLib.errors import InputError
 from VoxelRadiomicsLib.features.formulas.cooccurrence import (
     COOCCURRENCE_NAMES,
     PairSums,
@@ -46,6 +45,7 @@ from VoxelRadiomicsLib.features.windows.stencil import (
     window_places,
 )
 from VoxelRadiomicsLib.features.windows.tile import Histograms, Tile
+from VoxelRadiomicsLib.runtime.errors import InputError
 
 
 class _Marginals(NamedTuple):

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from VoxelRadiomicsLib.catalogue import family_of
 from VoxelRadiomicsLib.compiled.jit import Array
+from VoxelRadiomicsLib.config.catalogue import family_of
+from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.features.windows.cooccurrence import cooccurrence_maps
 from VoxelRadiomicsLib.features.windows.first_order import first_order_maps
 from VoxelRadiomicsLib.features.windows.neighbourhoods import dependence_maps, tone_maps
@@ -15,8 +16,7 @@ from VoxelRadiomicsLib.features.windows.runs import run_maps
 from VoxelRadiomicsLib.features.windows.tile import Tile
 from VoxelRadiomicsLib.features.windows.zones import distance_zone_maps, size_zone_maps
 from VoxelRadiomicsLib.images.region import Region
-from VoxelRadiomicsLib.progress import Progress, in_threads, silent
-from VoxelRadiomicsLib.settings import Settings
+from VoxelRadiomicsLib.runtime.progress import Progress, in_threads, silent
 
 _FAMILIES: dict[str, Callable[[Tile, Collection[str]], dict[str, Array]]] = {
     "firstorder": first_order_maps,

@@ -7,6 +7,7 @@ import numpy as np
 
 from VoxelRadiomicsLib.compiled.jit import Array, kernel
 from VoxelRadiomicsLib.compiled.lanes import LANES, any_lane, load
+from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.features.formulas.entropy import count_logs
 from VoxelRadiomicsLib.features.windows.stencil import (
     Radii,
@@ -16,7 +17,6 @@ from VoxelRadiomicsLib.features.windows.stencil import (
     stencil_of,
 )
 from VoxelRadiomicsLib.images.region import Region
-from VoxelRadiomicsLib.settings import Settings
 
 
 class Histograms(NamedTuple):

@@ -1,0 +1,194 @@
+"""Finding a folder's images and masks. What is ambiguous is listed for the user, never guessed."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from VoxelRadiomicsLib.files.masks import match_segment
+from VoxelRadiomicsLib.runtime.errors import InputError
+from VoxelRadiomicsLib.runtime.progress import Progress
+
+_IMAGE_ENDING = re.compile(r"(?i)(\.seg)?\.(nii(\.gz)?|nrrd|nhdr|mha|mhd)$")
+_NAMES = {"t2fs": "T2FS", "stir": "T2FS", "t1": "T1", "t1w": "T1", "t2": "T2", "t2w": "T2"}
+_NAMES |= {"pet": "PET", "pt": "PET", "suv": "PET", "ct": "CT", "mr": "MR", "mri": "MR"}
+_MASK_WORDS = {
+    "mask",
+    "masks",
+    "seg",
+    "segmentation",
+    "segmentations",
+    "label",
+    "labels",
+    "roi",
+    "gtv",
+}
+_PLAIN_WORDS = {"image", "images", "img", "nifti", "scan", "volume"}
+_KNOWN_WORDS = {*_NAMES, *_MASK_WORDS, *_PLAIN_WORDS}
+
+
+@dataclass
+class Found:
+    """One patient in one place. Masks that name no image are under ""."""
+
+    id: str
+    place: Path
+    images: dict[str, list[Path]] = field(default_factory=lambda: defaultdict(list))
+    masks: dict[str, list[Path]] = field(default_factory=lambda: defaultdict(list))
+    doubts: list[str] = field(default_factory=list)
+
+    def cells(self, root: Path, beside: Path) -> dict[str, str]:
+        """Return the image and mask cells, relative to `beside`. An unclear one is left empty."""
+        cells = {}
+        for name in self.images:
+            for role, paths in (
+                ("image", self.images[name]),
+                ("mask", self.masks.get(name) or self.masks.get("", [])),
+            ):
+                if len(paths) == 1:
+                    cells[f"{name}_{role}"] = relative_path(paths[0], beside)
+                elif paths:
+                    self.doubts.append(
+                        f"{name}_{role} could be "
+                        f"{' or '.join(relative_path(p, root) for p in paths)}"
+                    )
+                else:
+                    self.doubts.append(f"{name} has no mask")
+        self.doubts += [
+            f"the mask {relative_path(p[0], root)} has no image"
+            for n, p in self.masks.items()
+            if not (n in self.images if n else self.images)
+        ]
+        return cells
+
+
+def relative_path(path: Path, folder: Path) -> str:
+    """Return a path as a table in that folder should hold it."""
+    try:
+        return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # On another Windows drive.
+        return path.resolve().as_posix()
+
+
+def discover(root: Path, segment: str | None, progress: Progress) -> list[Found]:
+    """Return the patients under a folder, in order of ID."""
+    if not root.is_dir():
+        raise InputError(f"There is no folder '{root}'.")
+    files = sorted(
+        path
+        for path in root.rglob("*")
+        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(root).parts)
+    )
+    volumes = {path for path in files if _IMAGE_ENDING.search(path.name)}
+    found = _from_names(root, sorted(volumes)) + _from_tags(
+        [f for f in files if f not in volumes], segment, progress
+    )
+    if not found:
+        raise InputError(f"There are no NIfTI, NRRD, MHA or DICOM images under '{root}'.")
+    for id_, count in Counter(patient.id.casefold() for patient in found).items():
+        same = [patient for patient in found if patient.id.casefold() == id_] if count > 1 else []
+        for patient in same:
+            places = " and ".join(relative_path(other.place, root) for other in same)
+            patient.doubts.append(
+                f"is there {'twice' if count == 2 else f'{count} times'}, in {places}; keep one row"
+            )
+    return sorted(found, key=lambda patient: (patient.id, len(patient.place.parts)))
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", name.lower())
+
+
+def _image_name(words: list[str]) -> str:
+    names = {_NAMES[word] for word in words if word in _NAMES}
+    if "T2" in names and ("T2FS" in names or "fs" in words):
+        return "T2FS"
+    return "_".join(sorted(names - {"MR"})) or "".join(names)
+
+
+def _from_names(root: Path, volumes: list[Path]) -> list[Found]:
+    """A patient is the nearest folder not named for its contents, or the file name's rest."""
+    by_folder: dict[Path, list[tuple[str, str, bool, Path]]] = defaultdict(list)
+    for path in volumes:
+        stem, folder = _IMAGE_ENDING.sub(r"\1", path.name), path.parent
+        words = _words(stem)
+        name = _image_name(words)
+        while folder != root and set(own := _words(folder.name)) <= _KNOWN_WORDS:
+            words, name, folder = words + own, name or _image_name(own), folder.parent
+        rest = re.sub(
+            r"[^\W_]+", lambda word: "" if word[0].lower() in _KNOWN_WORDS else word[0], stem
+        )
+        by_folder[folder].append((rest.strip("_-. "), name, bool(_MASK_WORDS & set(words)), path))
+    found: dict[tuple[Path, str], Found] = {}
+    for folder, files in by_folder.items():
+        with_images, with_masks = (
+            {rest for rest, _, is_mask, _ in files if is_mask == kind} for kind in (False, True)
+        )
+        holds_many = folder == root or len(with_images & with_masks - {""}) > 1
+        for rest, name, is_mask, path in files:
+            id_ = rest if holds_many and rest else folder.resolve().name
+            patient = found.setdefault((folder, id_), Found(id_, folder))
+            (patient.masks[name] if is_mask else patient.images[name or "scan"]).append(path)
+    return list(found.values())
+
+
+def _from_tags(files: list[Path], segment: str | None, progress: Progress) -> list[Found]:
+    from VoxelRadiomicsLib.files.dicom.segments import MASK_MODALITIES, Segments
+    from VoxelRadiomicsLib.files.dicom.series import is_slice, read_header
+    from VoxelRadiomicsLib.files.dicom.suv import is_attenuation_corrected
+
+    series: dict[str, dict[str, Any]] = defaultdict(dict)
+    masks: dict[str, list[tuple[Path, Any]]] = defaultdict(list)
+    folders: dict[str, set[Path]] = defaultdict(set)
+    within: dict[Path, set[str]] = defaultdict(set)
+    for place, path in enumerate(files):
+        progress("Reading DICOM tags", (place + 1) / len(files))
+        if (header := read_header(path)) is None:
+            continue
+        id_ = str(header.get("PatientID") or path.parent.name)
+        if header.get("Modality") in MASK_MODALITIES:
+            own = Segments(header)
+            masks[id_].append((path, (own.names, own.numbers, own.frames, own.source_series)))
+        elif is_slice(header):
+            series[id_].setdefault(uid := str(header.SeriesInstanceUID), header)
+            folders[uid].add(path.parent)
+            for folder in path.parents:
+                within[folder].add(uid)
+
+    found = []
+    for id_, own_series in series.items():
+        sources = {}
+        for uid, header in own_series.items():
+            top = Path(os.path.commonpath(list(folders[uid])))
+            sources[uid] = top if len(within[top]) == 1 else Path(header.filename)
+        found.append(patient := Found(id_, Path(os.path.commonpath(list(sources.values())))))
+        for uid, header in own_series.items():
+            if header.Modality == "PT" and not is_attenuation_corrected(header):
+                continue
+            if len(folders[uid]) > 1 and sources[uid].is_file():
+                patient.doubts.append("a series is spread over folders that hold other series too")
+            _pair(patient, header, sources[uid], masks[id_], segment)
+    return found
+
+
+def _pair(
+    patient: Found, header: Any, source: Path, masks: list[tuple[Path, Any]], segment: str | None
+) -> None:
+    """Take the masks drawn on this series, or else those that share its frame of reference."""
+    described = _image_name(_words(str(header.get("SeriesDescription") or "")))
+    name = {"PT": "PET", "MR": described if described in ("T1", "T2", "T2FS") else "MR"}.get(
+        header.Modality, header.Modality
+    )
+    patient.images[name].append(source)
+    sharing = [mask for mask in masks if header.get("FrameOfReferenceUID") in mask[1][2]]
+    for path, (names, numbers, _, _) in [
+        m for m in sharing if header.SeriesInstanceUID in m[1][3]
+    ] or sharing:
+        if path not in patient.masks[name]:
+            patient.masks[name].append(path)
+        try:
+            match_segment(names, segment, f"the mask of {name}", numbers)
+        except InputError as error:
+            patient.doubts.append(str(error).rstrip("."))

@@ -1,0 +1,128 @@
+"""What can be told of a patient's images without computing features, usual biomarkers included."""
+
+import math
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from VoxelRadiomicsLib.cohort.patients import Patient
+from VoxelRadiomicsLib.config.modalities import MODALITIES
+from VoxelRadiomicsLib.config.settings import Settings
+from VoxelRadiomicsLib.images.discretising import are_too_coarse, grey_levels
+from VoxelRadiomicsLib.images.masks import Mask
+from VoxelRadiomicsLib.images.resampling import resampled_grid
+from VoxelRadiomicsLib.images.scan import Scan
+from VoxelRadiomicsLib.measuring.channels import Channels
+from VoxelRadiomicsLib.runtime.errors import InputError
+
+ACTIVE_SHARE = 0.4
+"""Metabolically active voxels have at least this share of SUVmax."""
+
+_CUBIC_MM_IN_A_ML = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageFacts:
+    """One row of images.csv. What does not apply, or is not known yet, is None."""
+
+    units: str
+    spacing_mm: str
+    volume_ml: float
+    map_voxels: int
+    """An estimate, until the features have been computed."""
+    minimum: float
+    maximum: float
+    grey_levels: int
+    too_coarse: bool
+    """Whether intensities vary, but by less than one bin."""
+    non_finite_voxels: int
+    readers_dice: float | None = None
+    SUVmax: float | None = None
+    MTV: float | None = None
+    TLG: float | None = None
+    overlap: float | None = None
+    """The Dice coefficient with the leading channel's ROI."""
+    voxels_outside_bins: int | None = None
+    voxels_outside_range: int | None = None
+
+    def row(self) -> dict[str, Any]:
+        """Return the facts that are known, ready for JSON or a table."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+def facts_of_patient(
+    patient: Patient, channels: Channels, threads: int | None
+) -> dict[str, dict[str, Any]]:
+    """Return each channel's row of facts, or refuse with the faults of all the images."""
+    facts = {}
+    masks = {}
+    faults = []
+    for channel in channels:
+        try:
+            scan = channel.region.applied_to(patient.images[channel.image].read(channel.settings))
+            facts[channel.name] = facts_of_scan(scan, channel.settings)
+            masks[channel.name] = scan.mask
+        except InputError as error:
+            faults.append(f"{channel.name}: {error}")
+    if faults:
+        raise InputError(" ".join(faults))
+    lead = masks[channels.leading.name]
+    return {
+        name: replace(own, overlap=_dice(lead, masks[name])).row() for name, own in facts.items()
+    }
+
+
+def facts_of_scan(scan: Scan, settings: Settings) -> ImageFacts:
+    """Return one image's units, sizes, intensities and number of grey levels."""
+    values = scan.roi_values()
+    low, high = settings.range or (-np.inf, np.inf)
+    kept = values[(values >= low) & (values <= high)]
+    if not len(kept):
+        raise InputError(f"No voxel of the ROI is a number from {low:g} to {high:g}.")
+    target = resampled_grid(scan.grid, scan.mask, settings)
+    target.cropped(target.box_around(scan.mask.grid.corners())).refuse_if_huge()
+    levels, _ = grey_levels(kept, settings)
+    occupied_levels = int(np.count_nonzero(np.bincount(levels)))
+    voxels = int(scan.mask.voxels.sum())
+    volume = voxels * scan.grid.voxel_volume
+    facts = ImageFacts(
+        units=_units(settings),
+        spacing_mm=scan.grid.voxel_size,
+        volume_ml=volume / _CUBIC_MM_IN_A_ML,
+        map_voxels=round(_grown_volume(volume, settings.margin) / target.voxel_volume),
+        minimum=float(kept.min()),
+        maximum=float(kept.max()),
+        grey_levels=occupied_levels,
+        too_coarse=are_too_coarse(kept, occupied_levels, settings),
+        non_finite_voxels=voxels - len(values),
+        readers_dice=scan.dice,
+    )
+    if settings.modality != "pet":
+        return facts
+    active = values[values >= ACTIVE_SHARE * values.max()]
+    voxel_ml = scan.grid.voxel_volume / _CUBIC_MM_IN_A_ML
+    return replace(
+        facts,
+        SUVmax=float(values.max()),
+        MTV=len(active) * voxel_ml,
+        TLG=float(active.sum()) * voxel_ml,
+    )
+
+
+def _units(settings: Settings) -> str:
+    if settings.normalisation != "none":
+        return "normalised"
+    return MODALITIES[settings.modality].unit or "arbitrary"
+
+
+def _grown_volume(volume: float, margin: float) -> float:
+    """Return the volume with a margin around it, as if it were a ball."""
+    radius = (3 * volume / (4 * math.pi)) ** (1 / 3)
+    return float(volume * (1 + margin / radius) ** 3)
+
+
+def _dice(first: Mask, second: Mask) -> float:
+    shared = np.count_nonzero(first.voxels & second.on(first.grid)) * first.grid.voxel_volume
+    both = sum(mask.voxels.sum() * mask.grid.voxel_volume for mask in (first, second))
+    return float(min(2 * shared / both, 1))

@@ -1,0 +1,103 @@
+"""Scoring one patient with a frozen model, and saving the maps. This runs in a worker."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from VoxelRadiomicsLib.cohort.patients import Patient
+from VoxelRadiomicsLib.cohort.sections import Section, section_at, widest_plane
+from VoxelRadiomicsLib.files.images import write_image
+from VoxelRadiomicsLib.measuring.columns import Column
+from VoxelRadiomicsLib.measuring.joint_voxels import JointVoxels
+from VoxelRadiomicsLib.model.model import Model
+from VoxelRadiomicsLib.model.prediction import Prediction
+from VoxelRadiomicsLib.runtime.names import safe_name
+
+_EXTREME_PERCENTILE = 98
+
+
+@dataclass(frozen=True, kw_only=True)
+class MapRequest:
+    """What to do for one patient."""
+
+    patient: Patient
+    model: Model
+    clinical: Mapping[str, Any]
+    folder: Path
+    """Where the maps go."""
+    measured: Mapping[Column, float] | None = None
+    """What a study has measured of this patient already."""
+    voxel_file: Path | None = None
+    is_in_gallery: bool = False
+    words_shown: Sequence[int] = ()
+    """The words, from 1, for which this patient is the example."""
+
+
+@dataclass(frozen=True)
+class FusedPart:
+    """How one partial map went into the fused one."""
+
+    mean: float
+    constant: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mapped:
+    """What the tables and the report need of a patient's prediction, without its voxels."""
+
+    prediction: Prediction
+    map_mean: float
+    extreme: float = 0.0
+    """A high percentile of the decision map's magnitude."""
+    map_range: float = 0.0
+    parts: dict[str, FusedPart] = field(default_factory=dict)
+    section: Section | None = None
+    """For the gallery: where the ROI is widest."""
+    word_sections: dict[int, Section] = field(default_factory=dict)
+
+
+def map_patient(request: MapRequest, threads: int | None) -> Mapped:
+    """Write a patient's maps into a folder, and return the numbers and the wanted sections."""
+    model = request.model
+    scans = request.patient.read(model.channels.of_images(request.patient.images))
+    result = model.predict_scans(
+        scans,
+        request.clinical,
+        measured=request.measured,
+        joint=JointVoxels.load(request.voxel_file) if request.voxel_file else None,
+        threads=threads,
+    )
+    maps = result.maps
+    if maps is None:
+        return Mapped(prediction=result, map_mean=result.map_mean)
+
+    shown = result.named_maps()
+    partial = {f"partial_{name}": image for name, image in result.partial_maps.items()}
+    request.folder.mkdir(parents=True, exist_ok=True)
+    for name, image in (shown | partial).items():
+        write_image(image, request.folder / f"{safe_name(name)}.nrrd")
+
+    decision = maps.decision
+    section = None
+    if request.is_in_gallery:
+        plane = widest_plane(decision.grid, decision.grid, decision.voxels)
+        section = section_at(plane, scans, shown)
+    word_sections = {}
+    for word in request.words_shown:
+        assert maps.words is not None
+        voxels = maps.words.voxels[maps.words.values == word]
+        plane = widest_plane(decision.grid, maps.words.grid, voxels)
+        word_sections[word] = section_at(plane, scans, shown)
+    means = result.parts
+    return Mapped(
+        prediction=replace(result, maps=None),
+        map_mean=result.map_mean,
+        extreme=float(np.percentile(np.abs(decision.values), _EXTREME_PERCENTILE)),
+        map_range=float(np.ptp(decision.values)),
+        parts={name: FusedPart(means[name], own.constant) for name, own in maps.partial.items()},
+        section=section,
+        word_sections=word_sections,
+    )

@@ -1,0 +1,1 @@
+"""Names, settings and presets. Nothing here loads a heavy library."""

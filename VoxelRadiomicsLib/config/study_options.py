@@ -1,0 +1,164 @@
+"""The options of a study."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from VoxelRadiomicsLib.config.presets import DEFAULT_PRESET, POOLINGS, PRESETS
+from VoxelRadiomicsLib.config.values import names_in, number, one_of, refuse_unknown, whole_number
+from VoxelRadiomicsLib.runtime.errors import InputError
+
+C_GRID = tuple(10 ** (step / 3 - 1) for step in range(10))
+"""The inverse penalties that the sparse classifier searches, from 0.1 to 100."""
+LEARNERS = ("sparse",)
+
+_MOST_WORDS = 250
+_FEWEST_IN_A_CLASS = 4
+_C_TOLERANCE = 0.1
+"""The grid is printed rounded, so a C this close to one of its values, relatively, means that."""
+_LIMITS = {
+    "max_features": (1, 50),
+    "folds": (2, 20),
+    "repeats": (1, 1000),
+    "outer_repeats": (1, 100),
+    "bootstraps": (20, 10_000),
+    "permutations": (0, 100_000),
+    "seed": (0, 2**32 - 1),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyOptions:
+    """Everything about a study that is not a setting of one image. `of` applies the preset."""
+
+    preset: str = DEFAULT_PRESET
+    learner: Any = "sparse"
+    """One of `LEARNERS`, or an object that follows `learning.learner.Learner`."""
+    outcome: str | None = None
+    """The column to predict."""
+    time: str | None = None
+    """The column of follow-up times, which makes the outcome an event and the model Cox's."""
+    positive: str | None = None
+    """The outcome's label that counts as 1, where it is not 1, yes or true."""
+    clinical: Sequence[str] = ()
+    """Columns that join the candidates, as terms with no map."""
+    group: str | None = None
+    """A column whose equal values mark rows that must share a fold."""
+    centre: str | None = None
+    """The column for leave-one-centre-out validation; by default, one called centre or center."""
+    images: Sequence[str] = ()
+    """The images to use; by default, all in the table."""
+    image_sets: Sequence[str] = ()
+    """Further models, each on some of the images, such as "PET+CT"."""
+    pooling: Sequence[str] = ("mean",)
+    """One or more of `POOLINGS`. All are compared, and the first is saved as the model."""
+    words: int | str | None = None
+    """The dictionary's size, or "gap" for the gap statistic; else 50, or half the patients."""
+    clustering: str = "gmm"
+    """"gmm" or "kmeans"."""
+    word_sweep: Sequence[int] = ()
+    """Further dictionary sizes to validate, for the curve of performance against size."""
+    robust: str | None = None
+    """The path of a robustness table. Only features that it rates highly are candidates."""
+    min_icc: float = 0.9
+    """The lowest ICC that counts as rated highly."""
+    use: Sequence[str] = ()
+    """Fixed features, in place of the search for them."""
+    choose: Sequence[float] | None = None
+    """(C, number of features): a point of the search grid, in place of the automatic choice."""
+    max_features: int = 10
+    folds: int = 5
+    repeats: int = 20
+    """How often the search repeats its cross-validation. Inside outer folds, at most 20."""
+    outer_repeats: int = 10
+    bootstraps: int = 1000
+    permutations: int = 0
+    surrogate: bool | None = None
+    """Whether to fit simple PET/CT measures to the model's labels. The paper's preset does."""
+    seed: int = 0
+    threads: int | None = None
+    scheduler: str | None = None
+    """The address of a Dask scheduler to spread patients and permutations over."""
+
+    def __post_init__(self) -> None:
+        for name in ("clinical", "images", "image_sets", "use"):
+            self._set(name, tuple(dict.fromkeys(names_in(name, getattr(self, name)))))
+        for name, (lowest, highest) in _LIMITS.items():
+            self._set(name, whole_number(name, getattr(self, name), lowest, highest))
+        if not hasattr(self.learner, "fit"):
+            self._set("learner", one_of("learner", self.learner, LEARNERS))
+        self._set("surrogate", one_of("surrogate", self.surrogate, (None, True, False)))
+        self._set("min_icc", number("min_icc", self.min_icc))
+        if self.robust:
+            self._set("robust", os.fspath(self.robust))
+        if self.positive is not None:
+            self._set("positive", str(self.positive))
+        if self.threads is not None:
+            self._set("threads", whole_number("threads", self.threads, 1))
+        if self.time and (self.permutations or self.choose or self.surrogate):
+            raise InputError(
+                "permutations, choose and surrogate apply to a binary outcome, which has no time."
+            )
+        if self.choose is not None:
+            self._set("choose", _point_of_the_grid(self.choose))
+        self._check_pooling()
+
+    def _check_pooling(self) -> None:
+        poolings = (one_of("pooling", name, POOLINGS) for name in names_in("pooling", self.pooling))
+        self._set("pooling", tuple(dict.fromkeys(poolings)) or ("mean",))
+        self._set("clustering", one_of("clustering", self.clustering, ("gmm", "kmeans")))
+        sweep = (whole_number("word_sweep", size, 2, _MOST_WORDS) for size in self.word_sweep)
+        self._set("word_sweep", tuple(sweep))
+        if self.words not in (None, "gap"):
+            self._set("words", whole_number("words", self.words, 2, _MOST_WORDS))
+
+    def _set(self, name: str, value: Any) -> None:
+        object.__setattr__(self, name, value)
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "StudyOptions":
+        """Return the preset's options, overridden by those given that are not None."""
+        refuse_unknown(given, STUDY_KEYS)
+        stated = {key: value for key, value in given.items() if value is not None}
+        preset = one_of("preset", stated.get("preset", DEFAULT_PRESET), tuple(PRESETS))
+        defaults = dict(PRESETS[preset].study)
+        if stated.get("use"):
+            # Shuffled labels cannot repeat the way in which the user picked the features.
+            defaults.pop("permutations", None)
+            defaults.pop("pooling", None)
+        if stated.get("time"):
+            defaults.pop("permutations", None)
+        return cls(**defaults | stated | {"preset": preset})
+
+    @property
+    def literal(self) -> bool:
+        """Whether to follow the decision-map paper to the letter, optimistic scores included."""
+        return PRESETS[self.preset].is_literal
+
+    @property
+    def fewest_patients(self) -> int:
+        """How many events, or patients in each class, validation needs."""
+        return max(self.folds, _FEWEST_IN_A_CLASS)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return every option that can change a result, ready for JSON, and no path."""
+        left_out = ("threads", "scheduler", "robust")
+        options = {name: getattr(self, name) for name in STUDY_KEYS if name not in left_out}
+        if not isinstance(self.learner, str):
+            options["learner"] = type(self.learner).__name__
+        return options
+
+
+def _point_of_the_grid(choice: Sequence[float]) -> tuple[float, int]:
+    if not isinstance(choice, list | tuple) or len(choice) != 2:
+        raise InputError(f"choose needs a value of C and a number of features, not {choice!r}.")
+    asked = number("C", choice[0], positive=True)
+    nearest = min(C_GRID, key=lambda c: abs(c / asked - 1))
+    if abs(nearest / asked - 1) > _C_TOLERANCE:
+        grid = ", ".join(f"{c:.3g}" for c in C_GRID)
+        raise InputError(f"C = {asked:g} is not on the search grid: {grid}.")
+    return nearest, whole_number("The number of features", choice[1], 1)
+
+
+STUDY_KEYS = tuple(field.name for field in fields(StudyOptions))

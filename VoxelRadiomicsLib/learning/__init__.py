@@ -1,0 +1,1 @@
+"""Outcomes, learners and their validation, on arrays alone."""

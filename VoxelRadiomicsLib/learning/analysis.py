@@ -1,0 +1,127 @@
+"""Fitting and validating a study's models, and its baselines on the same splits."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import count
+
+import numpy as np
+
+from VoxelRadiomicsLib.config.study_options import StudyOptions
+from VoxelRadiomicsLib.images.grid import Array
+from VoxelRadiomicsLib.learning.candidates import Candidates
+from VoxelRadiomicsLib.learning.learner import Learner
+from VoxelRadiomicsLib.learning.learners import learner_for
+from VoxelRadiomicsLib.learning.outcomes.base import Outcome
+from VoxelRadiomicsLib.learning.results import Analysis, Fitted, Permutations
+from VoxelRadiomicsLib.learning.scaling import one_thread
+from VoxelRadiomicsLib.learning.validation import (
+    cache_key,
+    centre_folds,
+    cross_validate,
+    null_scores,
+    outer_folds,
+)
+from VoxelRadiomicsLib.learning.word_counts import count_words
+from VoxelRadiomicsLib.runtime.errors import InputError
+from VoxelRadiomicsLib.runtime.workers import Workers
+
+_STAGE = "Fitting and validating"
+
+
+def analyse(
+    saved: Candidates,
+    outcome: Outcome,
+    options: StudyOptions,
+    workers: Workers,
+    *,
+    compared: Sequence[Candidates] = (),
+    baselines: Mapping[str, Array] | None = None,
+    centres: Array | None = None,
+) -> Analysis:
+    """Fit each model on all rows, and estimate how well that whole procedure predicts.
+
+    Args:
+        saved: The candidates of the model that is saved and mapped.
+        compared: Those of further models.
+        baselines: Biomarkers that are scored as they are.
+        centres: Each row's centre, to leave one out at a time as well.
+    """
+    outcome.refuse_too_few(options)
+    models = [saved, *compared]
+    splits = _splits(outcome, options, centres)
+    _count_words(models, splits, options, workers)
+    workers.release()
+
+    learners = {model.name: learner_for(options, outcome, model is saved) for model in models}
+    finals = [model for model in models if not model.is_validated_only]
+    headline = "selection" if options.use else "nested"
+    analysis = Analysis(outcome=outcome, options=options, saved=saved.name, headline=headline)
+    step = _stepper(workers, len(finals) + len(models) * sum(map(len, splits.values())))
+    with one_thread():
+        for model in finals:
+            analysis.fitted[model.name] = _fit_final(learners[model.name], model, outcome)
+            step()
+        own_estimates = analysis.fitted[saved.name].diagnostics.own_estimates
+        for validation, masks in splits.items():
+            by_name = analysis.held_out.setdefault(validation, {})
+            if validation in own_estimates:
+                continue
+            for model in models:
+                by_name[model.name], chosen = cross_validate(
+                    learners[model.name], model, outcome, masks, options.threads, step
+                )
+                if model is saved and validation == headline:
+                    analysis.chosen = chosen
+        for name, fitted in analysis.fitted.items():
+            for validation, held_out in fitted.diagnostics.own_estimates.items():
+                analysis.held_out.setdefault(validation, {})[name] = held_out
+        analysis.score_with_baselines(baselines or {})
+    workers.progress(_STAGE, 1.0)
+    if options.permutations:
+        analysis.permutations = _permutation_test(analysis, learners[saved.name], workers)
+    return analysis
+
+
+def _splits(outcome: Outcome, options: StudyOptions, centres: Array | None) -> dict[str, Array]:
+    """Return the rows that each fit leaves out, by validation.
+
+    Fixed features may have been picked on this cohort, so their scores are not called nested.
+    """
+    splits = {"selection" if options.use else "nested": outer_folds(outcome, options)}
+    if centres is not None and len(np.unique(centres)) > 1:
+        splits["centre_selection" if options.use else "centre"] = centre_folds(outcome, centres)
+    return splits
+
+
+def _count_words(
+    models: Sequence[Candidates],
+    splits: Mapping[str, Array],
+    options: StudyOptions,
+    workers: Workers,
+) -> None:
+    kinds = [model.words for model in models if model.words]
+    if kinds:
+        left_out = np.vstack(list(splits.values()))
+        everyone = np.ones(left_out.shape[1], bool)
+        count_words(kinds, [everyone, *~left_out], options.seed, workers)
+
+
+def _stepper(workers: Workers, steps: int) -> Callable[[], None]:
+    """Return a function to call after each of so many fits."""
+    done = count(1)
+    workers.progress(_STAGE, 0.0)
+    return lambda: workers.progress(_STAGE, next(done) / (steps + 1))
+
+
+def _fit_final(learner: Learner, candidates: Candidates, outcome: Outcome) -> Fitted:
+    inputs = candidates.inputs(np.ones(len(outcome), bool))
+    linear, diagnostics = learner.fit_final(inputs.x, outcome, inputs.names)
+    return Fitted(inputs, linear, diagnostics)
+
+
+def _permutation_test(analysis: Analysis, learner: Learner, workers: Workers) -> Permutations:
+    fitted = analysis.fitted[analysis.saved]
+    test = fitted.diagnostics.shuffle_test
+    if test is None:
+        raise InputError("This learner has no permutation test. Leave out permutations.")
+    key = cache_key(learner, fitted.inputs.x, analysis.outcome.target, analysis.outcome.groups)
+    return Permutations(test, null_scores(test, analysis.options.permutations, key, workers))

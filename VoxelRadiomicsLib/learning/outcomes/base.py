@@ -1,0 +1,170 @@
+"""What every kind of outcome must do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import ClassVar, Self
+
+import numpy as np
+
+from VoxelRadiomicsLib.config.study_options import StudyOptions
+from VoxelRadiomicsLib.files.tables import Table
+from VoxelRadiomicsLib.images.grid import Array
+from VoxelRadiomicsLib.learning.drawing import Drawing
+from VoxelRadiomicsLib.learning.held_out import HeldOut
+from VoxelRadiomicsLib.learning.splits import group_codes
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The words in which results of one kind of outcome are told."""
+
+    score: str
+    """What a model's score is called."""
+    unit: str
+    """The score's unit, and so the maps'."""
+    map_title: str
+    raises: str
+    """What red voxels raise."""
+    ratio: str
+    """What a coefficient's exponential is a ratio of."""
+    cases: str
+    """What the rows of stratum 1 are."""
+    ranking_metric: str
+    """The share of pairs that a score orders correctly."""
+    options: str
+    """The options that name such an outcome's columns."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome(ABC):
+    """The outcome of each row. Every field is an array with an entry for each row.
+
+    The class itself stands for the kind of outcome, as in a model that has no patients.
+    """
+
+    kind: ClassVar[str]
+    """Its name in the model file."""
+    ranking_metric: ClassVar[str]
+    """The main metric's name in metrics.csv. Chance is 0.5."""
+    further_metrics: ClassVar[Mapping[str, str]] = {}
+    """The titles of a model's other metrics, by name."""
+    words: ClassVar[Vocabulary]
+
+    groups: Array
+    """Rows of one patient share a number."""
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    @property
+    def patients(self) -> int:
+        """How many patients the rows belong to."""
+        return int(self.groups.max()) + 1
+
+    def rows(self, chosen: Array) -> Self:
+        """Return the outcome of some rows, given as a mask or by their places."""
+        arrays = {field.name: getattr(self, field.name)[chosen] for field in fields(self)}
+        arrays["groups"] = group_codes(arrays["groups"], 0)
+        return type(self)(**arrays)
+
+    # Reading
+
+    @classmethod
+    @abstractmethod
+    def read(
+        cls, table: Table, ids: Sequence[str], options: StudyOptions, problems: list[str]
+    ) -> Self:
+        """Parse the columns that the options name, adding whatever is missing to the problems."""
+
+    @abstractmethod
+    def columns(self) -> dict[str, Array]:
+        """Return the outcome as columns of predictions.csv."""
+
+    # Fitting
+
+    @property
+    @abstractmethod
+    def strata(self) -> Array:
+        """0 or 1 for each row. Folds and resamples keep the share of each."""
+
+    @property
+    @abstractmethod
+    def target(self) -> Array:
+        """The `y` that scikit-learn estimators take."""
+
+    @property
+    @abstractmethod
+    def informative_patients(self) -> int:
+        """The count that limits what can be learnt, such as that of the smaller class."""
+
+    @abstractmethod
+    def refuse_too_few(self, options: StudyOptions) -> None:
+        """Refuse an outcome that would leave a fold with nothing to score."""
+
+    # From a score to a prediction
+
+    @classmethod
+    def probability(cls, scores: Array, offset: float) -> Array:
+        """Return the probability that each score stands for, or NaN if it stands for none."""
+        return np.full(np.shape(scores), np.nan)
+
+    @classmethod
+    def cut_of(cls, training_scores: Array) -> float | None:
+        """Return the score that parts high from low risk, if the model must store one."""
+        return None
+
+    @classmethod
+    def predicted_columns(cls, scores: Array, cut: float | None) -> dict[str, Array]:
+        """Return further columns of predictions.csv for new patients."""
+        return {}
+
+    @classmethod
+    def explain_score(cls, offset: float) -> str:
+        """Return what a reader of the model's equation should know, if anything."""
+        return ""
+
+    # Scoring
+
+    @abstractmethod
+    def comparable(self) -> Array:
+        """Return, for each row of stratum 1, the rows that a good score puts below it."""
+
+    def concordance(self, values: Array, weights: Array | None = None) -> Array:
+        """Return the share of pairs that the values order correctly, for each row of weights.
+
+        Ties count half. Without a comparable pair the share is NaN.
+        """
+        if weights is None:
+            weights = np.ones((1, len(self)))
+        cases = np.flatnonzero(self.strata)
+        comparable = self.comparable()
+        credit = comparable * (np.sign(values[cases, None] - values) + 1) / 2
+        agreeing = (weights[:, cases] @ credit * weights).sum(axis=1)
+        pairs = (weights[:, cases] @ comparable * weights).sum(axis=1)
+        with np.errstate(invalid="ignore"):
+            return np.asarray(agreeing / pairs)
+
+    def metrics(self, values: Array, offset: float | None, weights: Array) -> dict[str, Array]:
+        """Return each metric for each row of weights. Only a model's values have an offset."""
+        return {self.ranking_metric: self.concordance(values, weights)}
+
+    def tests(self, held_out: HeldOut) -> dict[str, float]:
+        """Return the p-values, by name, that metrics.csv gives for cross-validated scores."""
+        return {}
+
+    @abstractmethod
+    def held_out_columns(self, held_out: HeldOut) -> dict[str, Array]:
+        """Return the columns of predictions.csv that come from the outer folds."""
+
+    # Reporting
+
+    @abstractmethod
+    def drawings(
+        self, compared: Mapping[str, HeldOut], saved: str, options: StudyOptions
+    ) -> list[Drawing]:
+        """Return the figures of how well the saved model, and those compared with it, predict."""
+
+    @abstractmethod
+    def describe(self, row: int) -> str:
+        """Return one row's outcome in a few words."""

@@ -1,0 +1,137 @@
+"""What fitting and validating a study's models found."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from VoxelRadiomicsLib.config.study_options import StudyOptions
+from VoxelRadiomicsLib.images.grid import Array
+from VoxelRadiomicsLib.learning.candidates import Inputs
+from VoxelRadiomicsLib.learning.held_out import HeldOut
+from VoxelRadiomicsLib.learning.learner import Diagnostics, ShuffleTest
+from VoxelRadiomicsLib.learning.linear import LinearFit
+from VoxelRadiomicsLib.learning.metrics import Score, permutation_p, score
+from VoxelRadiomicsLib.learning.outcomes.base import Outcome
+from VoxelRadiomicsLib.learning.splits import bootstrap_counts
+
+METRIC_COLUMNS = ["model", "validation", "metric", "value", "sd", "low", "high"]
+_COMPARISON_COLUMNS = ["model", "reference", "validation", "metric", "difference", "low", "high"]
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A model of all the patients."""
+
+    inputs: Inputs
+    linear: LinearFit
+    diagnostics: Diagnostics
+
+    @property
+    def values(self) -> Array:
+        """Each row's decision value."""
+        return self.linear.score(self.inputs.x)
+
+
+@dataclass(frozen=True)
+class Permutations:
+    """A permutation test that has run."""
+
+    test: ShuffleTest
+    null: Array
+    """The score of each shuffle."""
+
+    @property
+    def p_value(self) -> float:
+        """The chance that an outcome unrelated to the columns scores as well."""
+        return permutation_p(self.test.observed, self.null)
+
+
+@dataclass(kw_only=True)
+class Analysis:
+    """A study's models and baselines under each validation."""
+
+    outcome: Outcome
+    options: StudyOptions
+    saved: str
+    """The name of the model that is saved and mapped."""
+    headline: str
+    """The least optimistic validation that was run."""
+    fitted: dict[str, Fitted] = field(default_factory=dict)
+    """By model. Empty if a frozen model was applied."""
+    held_out: dict[str, dict[str, HeldOut]] = field(default_factory=dict)
+    """By validation, then by model or baseline."""
+    scores: dict[str, dict[str, dict[str, Score]]] = field(default_factory=dict)
+    """By validation, then by model or baseline, then by metric."""
+    chosen: Counter[str] = field(default_factory=Counter)
+    """In how many outer folds the saved model's learner used each column."""
+    permutations: Permutations | None = None
+
+    def as_scored(self, held_out: HeldOut) -> HeldOut:
+        """The decision-map paper's Brier score is that of its balanced probabilities."""
+        return held_out.balanced() if self.options.literal else held_out
+
+    def score_with_baselines(self, baselines: Mapping[str, Array]) -> None:
+        """Score every model, and each biomarker as it is, on the same splits and resamples."""
+        outcome = self.outcome
+        random = np.random.default_rng([self.options.seed, 0, 2])
+        resamples = bootstrap_counts(
+            outcome.strata, outcome.groups, self.options.bootstraps, random
+        )
+        oriented = {name: _oriented(values, outcome) for name, values in baselines.items()}
+        for validation, by_name in self.held_out.items():
+            masks = by_name[self.saved].masks
+            for name, values in oriented.items():
+                by_name[name] = HeldOut(masks, np.broadcast_to(values, masks.shape))
+            # Out-of-bag fits are resamples already.
+            draws = None if validation == "oob" else resamples
+            self.scores[validation] = {
+                name: score(self.as_scored(held_out), outcome, draws)
+                for name, held_out in by_name.items()
+            }
+
+    def ranking(self, name: str, validation: str | None = None) -> Score:
+        """Return a model's or a baseline's AUC or C-index, by default the headline's."""
+        return self.scores[validation or self.headline][name][self.outcome.ranking_metric]
+
+    def lead_over(self, name: str, validation: str | None = None) -> Score:
+        """Return the saved model's paired lead over another model or a baseline."""
+        return self.ranking(self.saved, validation).minus(self.ranking(name, validation))
+
+    def metrics(self) -> pd.DataFrame:
+        """Return metrics.csv."""
+        rows = [
+            (name, validation, metric, found.value, found.sd, *found.interval)
+            for validation, by_name in self.scores.items()
+            for name, by_metric in by_name.items()
+            for metric, found in by_metric.items()
+        ]
+        no_spread = (np.nan, np.nan, np.nan)
+        if self.permutations:
+            # Shuffles cannot repeat how fixed features were picked.
+            validation = "selection" if self.options.use else "permutation"
+            rows.append((self.saved, validation, "p_value", self.permutations.p_value, *no_spread))
+        if self.fitted:
+            for name, held_out in self.held_out[self.headline].items():
+                for test, p_value in self.outcome.tests(held_out).items():
+                    rows.append((name, self.headline, test, p_value, *no_spread))
+        return pd.DataFrame(rows, columns=METRIC_COLUMNS)
+
+    def comparisons(self) -> pd.DataFrame:
+        """Return comparisons.csv: the saved model's lead over each other one."""
+        metric = self.outcome.ranking_metric
+        rows = []
+        for validation, by_name in self.scores.items():
+            for name in by_name:
+                if name != self.saved:
+                    lead = self.lead_over(name, validation)
+                    rows.append((self.saved, name, validation, metric, lead.value, *lead.interval))
+        return pd.DataFrame(rows, columns=_COMPARISON_COLUMNS)
+
+
+def _oriented(values: Array, outcome: Outcome) -> Array:
+    """Point a biomarker the way that suits the whole cohort, which can only favour it."""
+    values = np.where(np.isnan(values), np.nanmedian(values), values)
+    return -values if outcome.concordance(values)[0] < 0.5 else values

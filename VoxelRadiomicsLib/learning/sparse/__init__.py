@@ -1,0 +1,1 @@
+"""The papers' learners, which keep a few features and drop the rest."""

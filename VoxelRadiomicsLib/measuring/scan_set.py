@@ -1,0 +1,137 @@
+"""One patient's scans, and the voxel features that poolings are made from."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from VoxelRadiomicsLib.config.settings import Settings
+from VoxelRadiomicsLib.features.maps import empty_table, filling
+from VoxelRadiomicsLib.features.windows.sweep import Block, sweep_windows
+from VoxelRadiomicsLib.images.grid import Array, Grid
+from VoxelRadiomicsLib.images.masks import Mask
+from VoxelRadiomicsLib.images.region import prepare_region
+from VoxelRadiomicsLib.images.scan import Scan
+from VoxelRadiomicsLib.measuring.channels import Channels
+from VoxelRadiomicsLib.measuring.dictionary import Dictionary
+from VoxelRadiomicsLib.measuring.joint_voxels import JointVoxels, joint_voxels
+from VoxelRadiomicsLib.runtime.errors import blaming
+from VoxelRadiomicsLib.runtime.progress import Progress, part_of, silent
+
+_MOST_BYTES_REMEMBERED = 300_000_000
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """The features in a window around each voxel of a channel, a tile at a time."""
+
+    grid: Grid
+    features: tuple[str, ...]
+    """The rows of each block."""
+    voxel_count: int
+    blocks: Iterable[Block]
+
+
+class ScanSet:
+    """One patient's scans by channel. What several poolings need is computed once.
+
+    Args:
+        channels: The channels, whose settings say how many threads to use.
+        scans: The scans that were read with those settings, by image.
+        dictionary: The visual words, if any column counts them.
+        joint: The voxel features of all the channels, if they were computed earlier.
+        keeps_voxels: Whether `joint` will be asked for, so that sweeps keep what it needs.
+        sweeps_twice: Whether measuring will be followed by projecting. Small sweeps are then
+            remembered rather than repeated.
+    """
+
+    def __init__(
+        self,
+        channels: Channels,
+        scans: Mapping[str, Scan],
+        *,
+        dictionary: Dictionary | None = None,
+        joint: JointVoxels | None = None,
+        keeps_voxels: bool = False,
+        sweeps_twice: bool = False,
+    ) -> None:
+        self.channels = channels
+        self.dictionary = dictionary
+        self.progress: Progress = silent
+        """Hears how far the sweeps have come through the channels."""
+        self.counts: dict[str, dict[str, int]] = {}
+        """For each channel that was swept, the voxels used, left out and clipped."""
+        self.undefined: dict[str, dict[str, int]] = {}
+        """By channel and feature, the voxels at which a pooled feature is undefined."""
+        self._scans = scans
+        self._joint = joint
+        self._keeps_voxels = keeps_voxels
+        self._kept_tables: dict[str, tuple[Grid, Block]] = {}
+        self._spare_bytes = _MOST_BYTES_REMEMBERED if sweeps_twice else 0
+        self._remembered: dict[tuple[str, tuple[str, ...]], Sweep] = {}
+
+    def scan(self, channel: str) -> Scan:
+        """Return a channel's image, with the channel's region as its ROI."""
+        own = self.channels[channel]
+        return own.region.applied_to(self._scans[own.image])
+
+    @cached_property
+    def outline(self) -> Mask:
+        """The leading channel's ROI at 1 mm or finer, which gives shape and the fused map's."""
+        lead = self.channels.leading
+        with blaming(lead.name):
+            return self.scan(lead.name).fine_outline(lead.settings)
+
+    def sweep(self, channel: str, features: Sequence[str]) -> Sweep:
+        """Return at least these features of a channel. Its blocks can be read once."""
+        settings = self.channels[channel].settings
+        if not self._keeps_voxels:
+            settings = settings.with_options(features=features)
+        key = channel, settings.maps
+        if key in self._remembered:
+            return self._remembered[key]
+        sweep = self._new_sweep(channel, settings)
+        size = np.dtype(np.float64).itemsize * len(sweep.features) * sweep.voxel_count
+        if size <= self._spare_bytes:
+            self._spare_bytes -= size
+            sweep = Sweep(sweep.grid, sweep.features, sweep.voxel_count, list(sweep.blocks))
+            self._remembered[key] = sweep
+        return sweep
+
+    def _new_sweep(self, channel: str, settings: Settings) -> Sweep:
+        with blaming(channel):
+            region = prepare_region(self.scan(channel), settings)
+        self.counts[channel] = region.counts
+        share = 1 / len(self.channels)
+        start = share * self.channels.names.index(channel)
+        progress = part_of(self.progress, "Feature maps", start, share)
+        blocks: Iterator[Block] = sweep_windows(region, settings, progress)
+        if self._keeps_voxels:
+            # The blocks pass on unrounded, because studies without words share their means.
+            table = empty_table(region, settings, np.float32)
+            self._kept_tables[channel] = region.grid, table
+            blocks = filling(table, blocks)
+        return Sweep(region.grid, settings.maps, region.counts["voxels"], blocks)
+
+    @property
+    def joint(self) -> JointVoxels:
+        """All the channels' features at the leading channel's voxels."""
+        if self._joint is None:
+            self._keeps_voxels = True
+            for channel in self.channels:
+                if channel.name not in self._kept_tables:
+                    for _ in self._new_sweep(channel.name, channel.settings).blocks:
+                        pass
+            leading_grid, _ = self._kept_tables[self.channels.leading.name]
+            tables = [self._kept_tables.pop(name) for name in self.channels.names]
+            self._joint = joint_voxels(leading_grid, tables)
+            self._keeps_voxels = False
+        return self._joint
+
+    @cached_property
+    def words(self) -> Array:
+        """The word, from 0, of each of the joint voxels."""
+        if self.dictionary is None:
+            raise LookupError("Words need a dictionary.")
+        return self.dictionary.assign(self.joint.table)

@@ -1,0 +1,1 @@
+"""A frozen model: its predictions, its maps and its file."""

@@ -1,0 +1,213 @@
+"""A frozen model: everything needed to score and map a new patient."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from VoxelRadiomicsLib.config.settings import Settings
+from VoxelRadiomicsLib.files.fat_spheres import FatLike
+from VoxelRadiomicsLib.files.images import ImageLike
+from VoxelRadiomicsLib.files.scans import read_scan
+from VoxelRadiomicsLib.images.grid import Array
+from VoxelRadiomicsLib.images.scan import Scan
+from VoxelRadiomicsLib.learning.outcomes.base import Outcome
+from VoxelRadiomicsLib.measuring.channels import Channels
+from VoxelRadiomicsLib.measuring.columns import Column
+from VoxelRadiomicsLib.measuring.dictionary import Dictionary
+from VoxelRadiomicsLib.measuring.joint_voxels import JointVoxels
+from VoxelRadiomicsLib.measuring.poolings import measure
+from VoxelRadiomicsLib.measuring.scan_set import ScanSet
+from VoxelRadiomicsLib.model.back_projection import back_project
+from VoxelRadiomicsLib.model.prediction import Prediction
+from VoxelRadiomicsLib.model.terms import Term
+from VoxelRadiomicsLib.runtime.errors import InputError, suggestion
+from VoxelRadiomicsLib.runtime.names import folded
+from VoxelRadiomicsLib.runtime.progress import Progress, part_of, silent
+
+_STAGE = "Decision map"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    """A model that is linear in its terms."""
+
+    outcome: str
+    """The name of the column that it predicts."""
+    outcome_type: type[Outcome]
+    positive: str
+    """The outcome's label that counts as 1."""
+    intercept: float
+    offset: float
+    """For a binary outcome, the training prevalence's log-odds."""
+    terms: tuple[Term, ...]
+    channels: Channels = field(default_factory=Channels)
+    categories: dict[str, list[str]] = field(default_factory=dict)
+    """The values that each clinical column of categories had in training."""
+    bag: Array | None = None
+    """The bagged models, a row each: intercept, then coefficients."""
+    dictionary: Dictionary | None = None
+    """Visual words over all the channels' features, in order."""
+    risk_cut: float | None = None
+    """For survival, the median training score."""
+    colour_limit: float = 1.0
+    """Maps of this model are shown from minus this to plus this."""
+
+    @property
+    def images(self) -> dict[str, Settings]:
+        """The settings of each image, by its name."""
+        return self.channels.by_image
+
+    @property
+    def required_images(self) -> list[str]:
+        """The images that `predict` cannot do without."""
+        if self.dictionary:
+            return list(self.images)
+        used = {term.column.channel for term in self.terms}
+        if any(term.column.kind == "shape" for term in self.terms):
+            used.add(self.channels.lead)
+        needed = {channel.image for channel in self.channels if channel.name in used}
+        return [name for name in self.images if name in needed]
+
+    @property
+    def table_columns(self) -> list[str]:
+        """The clinical or other table columns that `predict` needs."""
+        headers = (term.column.feature for term in self.terms if term.column.kind == "table")
+        return list(dict.fromkeys(headers))
+
+    def equation(self) -> str:
+        """Return the score as text, in z-scores of the terms."""
+        parts = [f"{term.coefficient:+.3f} z({term.column.name})" for term in self.terms]
+        return " ".join([f"{self.intercept:.3f}", *parts])
+
+    def on_table(self) -> "Model":
+        """Return this model with each term read from a table's column of the term's name."""
+        terms = tuple(
+            term
+            if term.column.kind == "table"
+            else replace(term, column=Column("table", term.column.name))
+            for term in self.terms
+        )
+        return replace(self, terms=terms, channels=Channels())
+
+    def predict(
+        self,
+        images: Mapping[str, ImageLike] | None = None,
+        masks: Mapping[str, ImageLike] | ImageLike | None = None,
+        *,
+        clinical: Mapping[str, Any] | None = None,
+        fat: Mapping[str, FatLike] | None = None,
+        body: Mapping[str, ImageLike] | None = None,
+        segment: str | int | None = None,
+        threads: int | None = None,
+        progress: Progress = silent,
+    ) -> Prediction:
+        """Score one patient, and project the model onto the voxels.
+
+        Args:
+            images: Paths or SimpleITK images, by the names in the model's `images`.
+            masks: One mask for all the images, or a mask for each by name.
+            clinical: A value for each of `table_columns`, with None for a missing one.
+            fat: Reference fat by image, for MRI that the model normalises by it.
+            body: A body mask by image, for MRI whose bias field the model corrects.
+            segment: The masks' label or segment, where they hold several.
+            threads: By default, all cores.
+            progress: Called with a stage and its finished share. It may raise `Cancelled`.
+
+        >>> result = model.predict({"PET": "pet.nrrd", "CT": "ct.nrrd"}, "mask.nrrd")
+        >>> result.probability, result.decision_map
+        """
+        images = images or {}
+        mask_of = masks if isinstance(masks, Mapping) else dict.fromkeys(images, masks)
+        for name in images:
+            if name not in self.images:
+                raise InputError(
+                    f"The model has no image called '{name}'.{suggestion(name, self.images)} "
+                    f"Its images are: {', '.join(self.images) or 'none'}."
+                )
+        scans = {}
+        for name, image in images.items():
+            mask = mask_of.get(name)
+            if mask is None:
+                raise InputError(f"The image '{name}' has no mask.")
+            scans[name] = read_scan(
+                image,
+                mask,
+                self.images[name].with_options(segment=segment, threads=threads),
+                fat=(fat or {}).get(name),
+                body=(body or {}).get(name),
+            )
+        return self.predict_scans(scans, clinical or {}, threads=threads, progress=progress)
+
+    def predict_scans(
+        self,
+        scans: Mapping[str, Scan],
+        clinical: Mapping[str, Any],
+        *,
+        measured: Mapping[Column, float] | None = None,
+        joint: JointVoxels | None = None,
+        threads: int | None = None,
+        progress: Progress = silent,
+    ) -> Prediction:
+        """As `predict`, for images that have been read with this model's settings.
+
+        A study also passes what it has `measured` of this patient, and the `joint` voxels.
+        """
+        if missing := [name for name in self.required_images if name not in scans]:
+            raise InputError(f"The model needs the image {' and '.join(missing)}, with a mask.")
+        if missing := [name for name in self.table_columns if name not in clinical]:
+            raise InputError(f"The model needs a value for {', '.join(missing)}.")
+        columns = [term.column for term in self.terms]
+        values = dict(measured or {})
+        for column in columns:
+            if column.kind == "table":
+                values[column] = self._encoded(column, clinical[column.feature])
+        maps = None
+        counts: dict[str, dict[str, int]] = {}
+        if scans:
+            lacking = [column for column in columns if column not in values]
+            scan_set = ScanSet(
+                self.channels.of_images(scans).with_options(threads=threads),
+                scans,
+                dictionary=self.dictionary,
+                joint=joint,
+                sweeps_twice=measured is None,
+            )
+            scan_set.progress = part_of(progress, _STAGE, 0.0, 0.5)
+            values |= measure(scan_set, lacking)
+            scan_set.progress = part_of(progress, _STAGE, 0.5, 0.5)
+            maps = back_project(self.intercept, self.terms, self.bag, scan_set, values)
+            counts = scan_set.counts
+            progress(_STAGE, 1.0)
+        return Prediction(
+            outcome_type=self.outcome_type,
+            intercept=self.intercept,
+            offset=self.offset,
+            values={column.name: values[column] for column in columns},
+            contributions={
+                term.column.name: term.contribution(values[term.column]) for term in self.terms
+            },
+            outside_training=[
+                term.column.name
+                for term in self.terms
+                if term.is_outside_training(values[term.column])
+            ],
+            counts=counts,
+            maps=maps,
+        )
+
+    def _encoded(self, column: Column, cell: Any) -> float:
+        """Return a clinical value as the number that the column holds."""
+        header = column.feature
+        if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+            return math.nan
+        if column.level is None:
+            try:
+                return float(cell)
+            except ValueError:
+                raise InputError(f"{header} must be a number, not '{cell}'.") from None
+        known = self.categories[header]
+        category = folded(str(cell))
+        if category not in map(folded, known):
+            raise InputError(f"{header} is '{cell}', but the model knows only {', '.join(known)}.")
+        return float(category == folded(column.level))

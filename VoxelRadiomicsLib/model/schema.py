@@ -1,0 +1,80 @@
+"""What model.json holds, field by field, in the current format.
+
+A change here raises `FORMAT_VERSION` and adds a step to `migrations.py`.
+"""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, PositiveFloat
+
+from VoxelRadiomicsLib.measuring.columns import Kind
+
+FORMAT = "VoxelRadiomics model"
+FORMAT_VERSION = 2
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class ColumnRecord(_Record):
+    """Where an input comes from."""
+
+    kind: Kind
+    feature: str
+    channel: str | None
+    level: str | None
+
+
+class TermRecord(_Record):
+    """One term of the score."""
+
+    name: str
+    """Its header in features.csv, for readers. Loading goes by `column`."""
+    column: ColumnRecord
+    coefficient: float
+    centre: float
+    scale: PositiveFloat
+    lowest: float
+    highest: float
+    sd: float | None
+    nonzero_share: float | None
+
+
+class ChannelRecord(_Record):
+    """One of the `images`, in one region."""
+
+    image: str
+    region: str
+
+
+class DictionaryRecord(_Record):
+    """Visual words: the scaling of the voxel features, then a Gaussian for each word."""
+
+    centres: list[float]
+    scales: list[float]
+    weights: list[PositiveFloat]
+    means: list[list[float]]
+    variances: list[list[PositiveFloat]]
+
+
+class ModelRecord(_Record):
+    """The whole file."""
+
+    format: Literal["VoxelRadiomics model"]
+    format_version: int
+    outcome: str
+    outcome_kind: str
+    positive: str
+    intercept: float
+    offset: float
+    terms: list[TermRecord]
+    images: dict[str, dict[str, Any]]
+    """Each image's settings, under the keys of a settings file."""
+    channels: list[ChannelRecord]
+    lead: str | None
+    categories: dict[str, list[str]]
+    bag: list[list[float]] | None
+    dictionary: DictionaryRecord | None
+    risk_cut: float | None
+    colour_limit: PositiveFloat

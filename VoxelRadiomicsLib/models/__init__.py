@@ -1,1 +1,0 @@
-"""Fitting and validating linear models, and projecting them back onto the voxels."""

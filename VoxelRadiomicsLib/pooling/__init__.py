@@ -1,1 +1,0 @@
-"""From a feature map to the numbers of one patient."""

@@ -1,0 +1,97 @@
+"""All that a study found, which its tables and its report are made from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from VoxelRadiomicsLib.cohort.mapping import Mapped
+from VoxelRadiomicsLib.cohort.roster import Roster
+from VoxelRadiomicsLib.cohort.surrogate import Surrogate
+from VoxelRadiomicsLib.images.grid import Array
+from VoxelRadiomicsLib.learning.results import METRIC_COLUMNS, Analysis
+from VoxelRadiomicsLib.learning.words import GapCurve
+from VoxelRadiomicsLib.model.model import Model
+
+
+@dataclass(repr=False, kw_only=True)
+class Study:
+    """The results of `run_study`, `fit_table` or `predict_cohort`. `folder` holds their files."""
+
+    folder: Path
+    ids: list[str]
+    """The patients used, a row each."""
+    model: Model
+    """The model that is saved and mapped."""
+    features: pd.DataFrame
+    """features.csv."""
+    analysis: Analysis | None = None
+    """None for predictions on patients whose outcome is not known."""
+    other_models: dict[str, Model] = field(default_factory=dict)
+    roster: Roster | None = None
+    """None if no image was read."""
+    baselines: Mapping[str, Array] = field(default_factory=dict)
+    mapped: list[Mapped] = field(default_factory=list)
+    """For each row, unless a model was fitted on a table."""
+    surrogate: Surrogate | None = None
+    gap: GapCurve | None = None
+
+    def __repr__(self) -> str:
+        return f"<Study of {len(self.ids)} patients in '{self.folder}'>"
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """Why each patient who was left out could not be used."""
+        return self.roster.failures if self.roster else {}
+
+    @property
+    def trained(self) -> Analysis | None:
+        """The analysis, if the model was fitted here rather than applied."""
+        return self.analysis if self.analysis and self.analysis.fitted else None
+
+    @property
+    def metrics(self) -> pd.DataFrame:
+        """metrics.csv."""
+        return self.analysis.metrics() if self.analysis else pd.DataFrame(columns=METRIC_COLUMNS)
+
+    def term_values(self) -> Array:
+        """Return the model's inputs, by row and term."""
+        return np.asarray(self.features[[term.column.name for term in self.model.terms]], float)
+
+    def contributions(self) -> Array:
+        """Return each term's part of the decision value, by row and term."""
+        values = self.term_values()
+        parts = np.empty(values.shape)
+        for place, term in enumerate(self.model.terms):
+            parts[:, place] = [term.contribution(value) for value in values[:, place]]
+        return parts
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """predictions.csv."""
+        model = self.model
+        parts = self.contributions()
+        scores = model.intercept + parts.sum(axis=1)
+        unmapped = parts[:, [not term.column.is_mapped for term in model.terms]].sum(axis=1)
+        map_means = [own.map_mean for own in self.mapped] or scores - unmapped
+        columns = {
+            "patient_id": self.ids,
+            "decision_value": scores,
+            "probability": model.outcome_type.probability(scores, model.offset),
+            "balanced_probability": model.outcome_type.probability(scores, 0.0),
+            "map_mean": map_means,
+            "unmapped": unmapped,
+        }
+        if self.analysis:
+            columns |= self.analysis.outcome.columns()
+        if trained := self.trained:
+            held_out = trained.held_out[trained.headline][trained.saved]
+            columns["held_out_decision_value"] = held_out.mean_per_row(held_out.values)
+            columns |= trained.outcome.held_out_columns(held_out)
+        else:
+            columns |= model.outcome_type.predicted_columns(scores, model.risk_cut)
+            outside = (own.prediction.outside_training for own in self.mapped)
+            columns["outside_training"] = [" ".join(names) for names in outside]
+        return pd.DataFrame(columns)

@@ -1,0 +1,104 @@
+"""The tables that a study saves."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from VoxelRadiomicsLib.cohort.surrogate import Surrogate
+from VoxelRadiomicsLib.images.grid import Array
+from VoxelRadiomicsLib.model.terms import Term
+from VoxelRadiomicsLib.report.study import Study
+
+_TERM_COLUMNS = [
+    "term",
+    "coefficient",
+    "sd",
+    "nonzero_share",
+    "outer_fold_share",
+    "spearman_with_volume",
+    "mapped",
+]
+_FEWEST_TO_CORRELATE = 3
+
+
+def study_tables(study: Study) -> dict[str, pd.DataFrame]:
+    """Return every table that applies, by file name."""
+    tables = {
+        "features.csv": study.features,
+        "predictions.csv": study.predictions,
+        "terms.csv": terms_table(study),
+    }
+    if study.analysis:
+        tables["metrics.csv"] = study.metrics
+        tables["comparisons.csv"] = study.analysis.comparisons()
+    if study.roster:
+        tables["status.csv"] = study.roster.status()
+        tables["images.csv"] = study.roster.details()
+    if study.baselines:
+        tables["biomarkers.csv"] = with_ids(study.ids, study.baselines)
+    if any(own.parts for own in study.mapped):
+        tables["fusion.csv"] = _fusion_table(study)
+    if trained := study.trained:
+        tables |= trained.fitted[trained.saved].diagnostics.tables
+        if shuffles := trained.permutations:
+            tables["permutations.csv"] = pd.DataFrame({shuffles.test.metric: shuffles.null})
+    if study.surrogate:
+        tables["surrogate.csv"] = _surrogate_table(study.ids, study.surrogate)
+    return tables
+
+
+def with_ids(ids: Sequence[str], columns: Mapping[str, Array]) -> pd.DataFrame:
+    """Return columns as a table that starts with patient_id."""
+    return pd.DataFrame({"patient_id": ids, **columns})
+
+
+def terms_table(study: Study) -> pd.DataFrame:
+    """Return terms.csv: each coefficient, its stability, and whether it is size in disguise."""
+    volumes = study.baselines.get("ATV")
+    rows = [
+        (
+            term.column.name,
+            term.coefficient,
+            term.sd,
+            term.nonzero_share,
+            _outer_fold_share(study, term),
+            np.nan if volumes is None else _spearman(values, volumes),
+            term.column.is_mapped,
+        )
+        for term, values in zip(study.model.terms, study.term_values().T, strict=True)
+    ]
+    return pd.DataFrame(rows, columns=_TERM_COLUMNS)
+
+
+def _outer_fold_share(study: Study, term: Term) -> float:
+    """Each fold has a dictionary of its own, so a word has no such share."""
+    trained = study.trained
+    if not trained or trained.headline != "nested" or term.column.kind == "word":
+        return np.nan
+    folds = len(trained.held_out["nested"][trained.saved].masks)
+    return trained.chosen[term.column.name] / folds
+
+
+def _spearman(first: Array, second: Array) -> float:
+    """Return the rank correlation where both are known, or NaN if either does not vary."""
+    known = ~np.isnan(first + second)
+    if known.sum() < _FEWEST_TO_CORRELATE or not (np.ptp(first[known]) and np.ptp(second[known])):
+        return np.nan
+    return float(stats.spearmanr(first[known], second[known]).statistic)
+
+
+def _fusion_table(study: Study) -> pd.DataFrame:
+    rows = [
+        (id_, name, part.mean, part.constant, mapped.map_range)
+        for id_, mapped in zip(study.ids, study.mapped, strict=True)
+        for name, part in mapped.parts.items()
+    ]
+    return pd.DataFrame(rows, columns=["patient_id", "part", "mean", "constant", "map_range"])
+
+
+def _surrogate_table(ids: Sequence[str], surrogate: Surrogate) -> pd.DataFrame:
+    fitted = surrogate.fitted
+    measures = dict(zip(fitted.inputs.names, fitted.inputs.x.T, strict=True))
+    return with_ids(ids, {"decision_value": fitted.values} | measures)

@@ -1,1 +1,0 @@
-"""How well features agree across aggregation methods, readers and window sizes."""

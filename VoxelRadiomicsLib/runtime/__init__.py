@@ -1,0 +1,1 @@
+"""What every job needs: errors, progress, the cache, workers and output folders."""

@@ -1,0 +1,165 @@
+"""The two places where workers run: this computer's processes, and a Dask cluster."""
+
+import logging
+import math
+import os
+import tempfile
+import threading
+import warnings
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future
+from pathlib import Path
+from typing import Any, Protocol
+
+from filelock import FileLock
+
+from VoxelRadiomicsLib.runtime.cache import COMPILING
+from VoxelRadiomicsLib.runtime.errors import InputError
+from VoxelRadiomicsLib.runtime.progress import thread_count
+
+_MOST_PROCESSES = 4
+"""Each holds one patient in memory. Further cores become threads within the processes."""
+_MOST_QUEUED_ON_A_CLUSTER = 10_000
+_SCHEDULER_TIMEOUT_SECONDS = 15
+
+
+class Pool(Protocol):
+    """Something that runs functions in other processes."""
+
+    slots: int
+    """How many tasks to submit at once."""
+    retries_by_itself: bool
+    """Whether a task whose process died has already been tried again."""
+
+    def submit(self, function: Callable[..., Any], argument: Any) -> "Future[Any]":
+        """Start `function(argument, threads)`."""
+
+    def has_died(self, future: "Future[Any]") -> bool:
+        """Tell whether a finished task lost its process."""
+
+    def pass_on_notices(self) -> None:
+        """Log what the workers want the user to know."""
+
+    def release(self) -> None:
+        """Free what can be started again."""
+
+    def close(self) -> None:
+        """Free everything."""
+
+
+class LocalPool:
+    """Processes that start on first use, and end when this process does."""
+
+    retries_by_itself = False
+
+    def __init__(self, threads: int | None) -> None:
+        cores = thread_count(threads)
+        self.slots = min(cores, _MOST_PROCESSES)
+        self._threads_each = math.ceil(cores / self.slots)
+        self._executor: Any = None
+        self._folder = tempfile.TemporaryDirectory(prefix="voxelradiomics-")
+        self._compiling_flag = Path(self._folder.name, "compiling")
+        self._has_told_of_compiling = False
+        self._alive = FileLock(Path(self._folder.name, "alive"))
+        self._alive.acquire()
+
+    def submit(self, function: Callable[..., Any], argument: Any) -> "Future[Any]":
+        if self._executor is None:
+            self._executor = self._start()
+        try:
+            return self._executor.submit(function, argument, self._threads_each)
+        except BrokenExecutor as error:
+            broken: Future[Any] = Future()
+            broken.set_exception(error)
+            return broken
+
+    def _start(self) -> Any:
+        from loky import ProcessPoolExecutor
+
+        # A large tumour is no leak, and loky restarts that worker by itself.
+        warnings.filterwarnings("ignore", "A worker was restarted", UserWarning)
+        thread_limits = {
+            "OMP_NUM_THREADS": "1",
+            "OPENBLAS_NUM_THREADS": "1",
+            "MKL_NUM_THREADS": "1",
+            "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS": str(self._threads_each),
+        }
+        return ProcessPoolExecutor(
+            self.slots,
+            initializer=_start_worker,
+            initargs=(self._compiling_flag, self._alive.lock_file),
+            env=thread_limits,
+        )
+
+    def has_died(self, future: "Future[Any]") -> bool:
+        return isinstance(future.exception(), BrokenExecutor)
+
+    def pass_on_notices(self) -> None:
+        if not self._has_told_of_compiling and self._compiling_flag.exists():
+            self._has_told_of_compiling = True
+            logging.getLogger(__name__).warning(COMPILING)
+
+    def release(self) -> None:
+        if self._executor:
+            self._executor.shutdown(kill_workers=True)
+            self._executor = None
+
+    def close(self) -> None:
+        self.release()
+        self._alive.release()
+        self._folder.cleanup()
+
+
+class ClusterPool:
+    """The workers of a Dask scheduler, each task on one thread."""
+
+    slots = _MOST_QUEUED_ON_A_CLUSTER
+    retries_by_itself = True
+
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError as error:
+            raise InputError(
+                "--scheduler needs Dask. Install it with: pip install distributed"
+            ) from error
+        try:
+            self._client = distributed.Client(
+                address, set_as_default=False, timeout=_SCHEDULER_TIMEOUT_SECONDS
+            )
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot reach the Dask scheduler at {address}: {error}") from error
+        self._executor = self._client.get_executor(pure=False)
+        self._death = distributed.KilledWorker
+
+    def submit(self, function: Callable[..., Any], argument: Any) -> "Future[Any]":
+        return self._executor.submit(function, argument, 1)
+
+    def has_died(self, future: "Future[Any]") -> bool:
+        return isinstance(future.exception(), self._death)
+
+    def pass_on_notices(self) -> None:
+        """A cluster's workers keep logs of their own."""
+
+    def release(self) -> None:
+        """The cluster's workers are not ours to stop."""
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _start_worker(compiling_flag: Path, parents_lock: str) -> None:
+    """Leave it to the parent to say that kernels are compiling, and end when the parent does."""
+
+    def raise_flag(_: logging.LogRecord) -> bool:
+        compiling_flag.touch()
+        return False
+
+    logging.getLogger("VoxelRadiomicsLib.compiled.jit").addFilter(raise_flag)
+
+    def watch() -> None:
+        """A dead process loses its locks on every system; on Windows, getppid() never changes."""
+        with FileLock(parents_lock).acquire(poll_interval=0.3):
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
