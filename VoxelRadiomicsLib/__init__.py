@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from VoxelRadiomicsLib.features.regions.extractor import region_features
     from VoxelRadiomicsLib.files.scans import correct_partial_volume
     from VoxelRadiomicsLib.files.settings_files import load_settings
+    from VoxelRadiomicsLib.learning.drawing import Drawing
+    from VoxelRadiomicsLib.learning.learner import Diagnostics, Learner
+    from VoxelRadiomicsLib.learning.linear import LinearFit
     from VoxelRadiomicsLib.learning.sparse.classifier import DecisionMapClassifier
     from VoxelRadiomicsLib.learning.sparse.cox import CoxLasso
     from VoxelRadiomicsLib.learning.words import VisualWords
@@ -36,6 +39,9 @@ _HOMES = {
     "features.regions.extractor": ("region_features",),
     "files.scans": ("correct_partial_volume",),
     "files.settings_files": ("load_settings",),
+    "learning.drawing": ("Drawing",),
+    "learning.learner": ("Diagnostics", "Learner"),
+    "learning.linear": ("LinearFit",),
     "learning.sparse.classifier": ("DecisionMapClassifier",),
     "learning.sparse.cox": ("CoxLasso",),
     "learning.words": ("VisualWords",),
@@ -56,9 +62,13 @@ __all__ = [
     "Cancelled",
     "CoxLasso",
     "DecisionMapClassifier",
+    "Diagnostics",
+    "Drawing",
     "FeatureMaps",
     "Filter",
     "InputError",
+    "Learner",
+    "LinearFit",
     "Model",
     "Prediction",
     "Settings",

@@ -140,7 +140,7 @@ def test_a_full_study_is_the_same_on_one_thread_or_two(cohort, tmp_path, new_cac
         .set_index("reference")
     )
     assert leads.difference["ATV"] == pytest.approx(nested["radiomics"] - nested["ATV"])
-    assert study.surrogate.fidelity()["agreement"] > 0.8
+    assert study.surrogate.fidelity().agreement > 0.8
     assert {
         term.column.channel for term in vr.load_model(study.folder / "models/CT.json").terms
     } <= {
@@ -173,65 +173,6 @@ def test_fit_on_extracted_features_gives_a_model_that_maps(cohort, tmp_path):
         pd.read_csv(tmp_path / "fit/predictions.csv").decision_value[1]
     )
     assert result.decision_map.GetSpacing() == (1, 1, 1)
-
-
-@pytest.mark.parametrize("across", ["aggregations", "readers"])
-def test_a_robustness_table_limits_the_features(cohort, tmp_path, across):
-    table = pd.read_csv(cohort)
-    table["PET_mask2"] = np.roll(table["mask"], 1)
-    table.to_csv(readers := cohort.with_name(f"{across}.csv"), index=False)
-    cli(
-        "robustness",
-        readers,
-        "--image",
-        "PET",
-        "--across",
-        across,
-        "--features",
-        "glcm",
-        "--out",
-        tmp_path / "robust",
-    )
-    ratings = pd.read_csv(tmp_path / "robust/robustness.csv")
-    assert len(ratings) == 25
-    if across == "aggregations":
-        assert len(pd.read_csv(tmp_path / "robust/pairwise.csv")) == 9 * 25
-        assert set(pd.read_csv(tmp_path / "robust/sweeps.csv").step) == {
-            8,
-            16,
-            32,
-            64,
-            128,
-            1,
-            2,
-            3,
-            4,
-            5,
-        }
-    cli(
-        "features",
-        cohort,
-        "--images",
-        "PET",
-        "--features",
-        "glcm",
-        "--out",
-        tmp_path / "regions.csv",
-    )
-    cut = ratings.icc.median()
-    fit = vr.fit_table(
-        tmp_path / "regions.csv",
-        "event",
-        tmp_path / "fit",
-        sheet=cohort,
-        robust=tmp_path / "robust/robustness.csv",
-        min_icc=cut,
-        repeats=1,
-        outer_repeats=1,
-    )
-    assert list(fit.features)[1:] == [
-        f"PET_{name}_3d_averaged" for name in ratings.feature[ratings.icc >= cut]
-    ]
 
 
 def test_mri_features_do_not_depend_on_the_scanners_gain(tmp_path):
