@@ -263,6 +263,7 @@ def test_paths_with_spaces_accents_and_chinese(tmp_path, new_cache):
         f"patient_id,image,mask\n\u738b,{files[0].name},{files[1].name}\n", "utf-8"
     )
     cache = new_cache("cach\u00e9 \u7f13\u5b58")
-    table, _ = vr.extract_features(folder / "c.csv", out=folder / "\u7ed3\u679c", settings=FEW)
+    settings = FEW.with_options(bin_count=32)
+    table, _ = vr.extract_features(folder / "c.csv", out=folder / "\u7ed3\u679c", settings=settings)
     assert table.iloc[0, :3].tolist() == ["\u738b", *map(pytest.approx, means())]
     assert any((cache / "features").iterdir())

@@ -2,15 +2,16 @@
 
 import os
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from VoxelRadiomicsLib.files.masks import match_segment
 from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsLib.runtime.progress import Progress
 
+_WORD = re.compile(r"[^\W_]+")
 _IMAGE_ENDING = re.compile(r"(?i)(\.seg)?\.(nii(\.gz)?|nrrd|nhdr|mha|mhd)$")
 _NAMES = {"t2fs": "T2FS", "stir": "T2FS", "t1": "T1", "t1w": "T1", "t2": "T2", "t2w": "T2"}
 _NAMES |= {"pet": "PET", "pt": "PET", "suv": "PET", "ct": "CT", "mr": "MR", "mri": "MR"}
@@ -42,26 +43,33 @@ class Found:
     def cells(self, root: Path, beside: Path) -> dict[str, str]:
         """Return the image and mask cells, relative to `beside`. An unclear one is left empty."""
         cells = {}
-        for name in self.images:
-            for role, paths in (
-                ("image", self.images[name]),
-                ("mask", self.masks.get(name) or self.masks.get("", [])),
-            ):
+        for name, images in self.images.items():
+            masks = self.masks.get(name) or self.masks.get("", [])
+            for role, paths in (("image", images), ("mask", masks)):
                 if len(paths) == 1:
                     cells[f"{name}_{role}"] = relative_path(paths[0], beside)
                 elif paths:
-                    self.doubts.append(
-                        f"{name}_{role} could be "
-                        f"{' or '.join(relative_path(p, root) for p in paths)}"
-                    )
+                    candidates = " or ".join(relative_path(path, root) for path in paths)
+                    self.doubts.append(f"{name}_{role} could be {candidates}")
                 else:
                     self.doubts.append(f"{name} has no mask")
-        self.doubts += [
-            f"the mask {relative_path(p[0], root)} has no image"
-            for n, p in self.masks.items()
-            if not (n in self.images if n else self.images)
-        ]
+        for name, masks in self.masks.items():
+            has_image = name in self.images if name else bool(self.images)
+            if not has_image:
+                self.doubts.append(f"the mask {relative_path(masks[0], root)} has no image")
         return cells
+
+
+class _NamedFile(NamedTuple):
+    """What the name of a file, and those of its folders, tell."""
+
+    path: Path
+    folder: Path
+    """The nearest folder that is not named for its contents, as "masks" or "CT" are."""
+    rest: str
+    """The file's name without the words that we know, which may be a patient's ID."""
+    image: str
+    is_mask: bool
 
 
 def relative_path(path: Path, folder: Path) -> str:
@@ -82,23 +90,28 @@ def discover(root: Path, segment: str | None, progress: Progress) -> list[Found]
         if path.is_file() and not any(part.startswith(".") for part in path.relative_to(root).parts)
     )
     volumes = {path for path in files if _IMAGE_ENDING.search(path.name)}
-    found = _from_names(root, sorted(volumes)) + _from_tags(
-        [f for f in files if f not in volumes], segment, progress
-    )
+    others = [path for path in files if path not in volumes]
+    found = _from_names(root, sorted(volumes)) + _from_tags(others, segment, progress)
     if not found:
         raise InputError(f"There are no NIfTI, NRRD, MHA or DICOM images under '{root}'.")
-    for id_, count in Counter(patient.id.casefold() for patient in found).items():
-        same = [patient for patient in found if patient.id.casefold() == id_] if count > 1 else []
-        for patient in same:
-            places = " and ".join(relative_path(other.place, root) for other in same)
-            patient.doubts.append(
-                f"is there {'twice' if count == 2 else f'{count} times'}, in {places}; keep one row"
-            )
+    _doubt_repeated_ids(found, root)
     return sorted(found, key=lambda patient: (patient.id, len(patient.place.parts)))
 
 
+def _doubt_repeated_ids(found: list[Found], root: Path) -> None:
+    by_id: dict[str, list[Found]] = defaultdict(list)
+    for patient in found:
+        by_id[patient.id.casefold()].append(patient)
+    for same in by_id.values():
+        if len(same) > 1:
+            times = "twice" if len(same) == 2 else f"{len(same)} times"
+            places = " and ".join(relative_path(patient.place, root) for patient in same)
+            for patient in same:
+                patient.doubts.append(f"is there {times}, in {places}; keep one row")
+
+
 def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", name.lower())
+    return _WORD.findall(name.lower())
 
 
 def _image_name(words: list[str]) -> str:
@@ -108,29 +121,37 @@ def _image_name(words: list[str]) -> str:
     return "_".join(sorted(names - {"MR"})) or "".join(names)
 
 
+def _named_file(path: Path, root: Path) -> _NamedFile:
+    stem = _IMAGE_ENDING.sub(r"\1", path.name)
+    words = _words(stem)
+    image = _image_name(words)
+    folder = path.parent
+    while folder != root and set(_words(folder.name)) <= _KNOWN_WORDS:
+        words += _words(folder.name)
+        image = image or _image_name(_words(folder.name))
+        folder = folder.parent
+    rest = _WORD.sub(lambda word: "" if word[0].lower() in _KNOWN_WORDS else word[0], stem)
+    return _NamedFile(path, folder, rest.strip("_-. "), image, bool(_MASK_WORDS & set(words)))
+
+
 def _from_names(root: Path, volumes: list[Path]) -> list[Found]:
-    """A patient is the nearest folder not named for its contents, or the file name's rest."""
-    by_folder: dict[Path, list[tuple[str, str, bool, Path]]] = defaultdict(list)
+    """Name each patient after their folder or, where it holds several patients, their files."""
+    by_folder: dict[Path, list[_NamedFile]] = defaultdict(list)
     for path in volumes:
-        stem, folder = _IMAGE_ENDING.sub(r"\1", path.name), path.parent
-        words = _words(stem)
-        name = _image_name(words)
-        while folder != root and set(own := _words(folder.name)) <= _KNOWN_WORDS:
-            words, name, folder = words + own, name or _image_name(own), folder.parent
-        rest = re.sub(
-            r"[^\W_]+", lambda word: "" if word[0].lower() in _KNOWN_WORDS else word[0], stem
-        )
-        by_folder[folder].append((rest.strip("_-. "), name, bool(_MASK_WORDS & set(words)), path))
+        file = _named_file(path, root)
+        by_folder[file.folder].append(file)
     found: dict[tuple[Path, str], Found] = {}
     for folder, files in by_folder.items():
-        with_images, with_masks = (
-            {rest for rest, _, is_mask, _ in files if is_mask == kind} for kind in (False, True)
-        )
-        holds_many = folder == root or len(with_images & with_masks - {""}) > 1
-        for rest, name, is_mask, path in files:
-            id_ = rest if holds_many and rest else folder.resolve().name
+        with_images = {file.rest for file in files if file.rest and not file.is_mask}
+        with_masks = {file.rest for file in files if file.rest and file.is_mask}
+        holds_many = folder == root or len(with_images & with_masks) > 1
+        for file in files:
+            id_ = file.rest if holds_many and file.rest else folder.resolve().name
             patient = found.setdefault((folder, id_), Found(id_, folder))
-            (patient.masks[name] if is_mask else patient.images[name or "scan"]).append(path)
+            if file.is_mask:
+                patient.masks[file.image].append(file.path)
+            else:
+                patient.images[file.image or "scan"].append(file.path)
     return list(found.values())
 
 

@@ -1,33 +1,64 @@
-"""The convolutional filters of IBSI 2, as options. `images.filtering` applies them."""
+"""The convolutional filters of IBSI 2, as options. `images.convolution` applies them."""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 from VoxelRadiomicsLib.config.values import number, one_of, refuse_unknown, whole_number
 from VoxelRadiomicsLib.runtime.errors import InputError
 
-# Each kind's required options, then its optional ones.
-_KINDS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
-    "none": ((), ()),
-    "mean": (("support",), ()),
-    "log": (("sigma_mm",), ("cutoff_sigmas", "riesz")),
-    "laws": (("kernel",), ("rotation_pooling", "energy_distance")),
-    "gabor": (
+
+class _Kind(NamedTuple):
+    """The options that a kind of filter takes, besides `absolute`."""
+
+    required: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+
+
+_IBSI = ("by_slice", "padding")
+_KINDS = {
+    "none": _Kind((), _IBSI),
+    "mean": _Kind(("support",), _IBSI),
+    "log": _Kind(("sigma_mm",), (*_IBSI, "cutoff_sigmas", "riesz")),
+    "laws": _Kind(("kernel",), (*_IBSI, "rotation_pooling", "energy_distance")),
+    "gabor": _Kind(
         ("sigma_mm", "lambda_mm"),
-        ("gamma", "theta_deg", "theta_step_deg", "rotation_pooling"),
+        (*_IBSI, "gamma", "theta_deg", "theta_step_deg", "rotation_pooling"),
     ),
-    "wavelet": (("family", "band"), ("level", "rotation_pooling")),
-    "simoncelli": ((), ("level", "riesz")),
-    "pyradiomics_log": (("sigma_mm",), ("pad_distance",)),
-    "pyradiomics_wavelet": (("family", "band"), ("pad_distance",)),
+    "wavelet": _Kind(("family", "band"), (*_IBSI, "level", "rotation_pooling")),
+    "simoncelli": _Kind((), (*_IBSI, "level", "riesz")),
+    "pyradiomics_log": _Kind(("sigma_mm",), ("pad_distance",)),
+    "pyradiomics_wavelet": _Kind(("family", "band"), ("pad_distance",)),
 }
+_CHOICES: dict[str, tuple[Any, ...]] = {
+    "kind": tuple(_KINDS),
+    "by_slice": (True, False),
+    "absolute": (True, False),
+    "padding": ("mirror", "nearest", "periodic", "zero"),
+    "rotation_pooling": (None, "mean", "max"),
+}
+_POSITIVE = ("sigma_mm", "cutoff_sigmas", "lambda_mm", "gamma", "theta_step_deg")
+_WHOLE_NUMBER_LIMITS = {
+    "support": (1, 255),
+    "energy_distance": (0, 127),
+    "level": (1, 6),
+    "pad_distance": (0, 255),
+}
+_HIGHEST_RIESZ_ORDER = 8
+_PATTERN_OF_AN_AXIS = {"kernel": "(L3|E3|S3|L5|E5|S5|W5|R5)", "band": "[LH]"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Filter:
-    """One filter. Where an option lists axes, they are in the image's (x, y, z) order."""
+    """One filter. Where an option lists axes, they are in the image's (x, y, z) order.
+
+    Each kind takes only its own options, and refuses the others.
+
+    >>> edges = Filter(kind="log", sigma_mm=1.5, absolute=True)
+    >>> Settings(filters={"edges": edges}).maps[-1]
+    'filter_edges'
+    """
 
     kind: str
     """none, mean, log, laws, gabor, wavelet, simoncelli, pyradiomics_log or pyradiomics_wavelet."""
@@ -40,7 +71,9 @@ class Filter:
     support: int | None = None
     """The mean's width, in voxels."""
     sigma_mm: float | None = None
+    """The SD of a LoG's or a Gabor filter's Gaussian."""
     cutoff_sigmas: float = 4.0
+    """A LoG's kernel ends this many SDs from its centre."""
     riesz: Sequence[int] | None = None
     """The order of a Riesz transform along each axis."""
     kernel: str | None = None
@@ -50,60 +83,57 @@ class Filter:
     rotation_pooling: str | None = None
     """"mean" or "max", over all right-angle rotations, or Gabor's orientations."""
     lambda_mm: float | None = None
+    """A Gabor filter's wavelength."""
     gamma: float = 1.0
+    """How many times longer its Gaussian is along the wave than across it."""
     theta_deg: float = 0.0
+    """Its orientation."""
     theta_step_deg: float | None = None
+    """The step between its orientations, to pool over several."""
     family: str | None = None
     """A wavelet's name in PyWavelets, such as "db2"."""
     band: str | None = None
     """Low or high pass along each axis, such as "LLH"."""
     level: int = 1
+    """A wavelet's level of decomposition."""
     pad_distance: int = 5
     """PyRadiomics filters only a resampled ROI's box, grown by this many voxels."""
 
     def __post_init__(self) -> None:
-        checked = {
-            name: one_of(name, getattr(self, name), allowed)
-            for name, allowed in (
-                ("kind", tuple(_KINDS)),
-                ("by_slice", (True, False)),
-                ("absolute", (True, False)),
-                ("padding", ("mirror", "nearest", "periodic", "zero")),
-                ("rotation_pooling", (None, "mean", "max")),
-            )
-        }
-        for name in ("sigma_mm", "cutoff_sigmas", "lambda_mm", "gamma", "theta_step_deg"):
+        checked = {name: one_of(name, getattr(self, name), own) for name, own in _CHOICES.items()}
+        for name in _POSITIVE:
             if getattr(self, name) is not None:
                 checked[name] = number(name, getattr(self, name), positive=True)
         checked["theta_deg"] = number("theta_deg", self.theta_deg)
-        for name, low, high in (
-            ("support", 1, 255),
-            ("energy_distance", 0, 127),
-            ("level", 1, 6),
-            ("pad_distance", 0, 255),
-        ):
+        for name, (lowest, highest) in _WHOLE_NUMBER_LIMITS.items():
             if getattr(self, name) is not None:
-                checked[name] = whole_number(name, getattr(self, name), low, high)
+                checked[name] = whole_number(name, getattr(self, name), lowest, highest)
         if self.riesz is not None:
-            checked["riesz"] = tuple(whole_number("riesz", order, 0, 8) for order in self.riesz)
+            if not isinstance(self.riesz, list | tuple):
+                raise InputError(f"riesz needs an order for each axis, not {self.riesz!r}.")
+            checked["riesz"] = tuple(
+                whole_number("riesz", order, 0, _HIGHEST_RIESZ_ORDER) for order in self.riesz
+            )
         for name, value in checked.items():
             object.__setattr__(self, name, value)
         self._check_fits_kind()
+        self._check_axes()
 
     def _check_fits_kind(self) -> None:
-        required, optional = _KINDS[self.kind]
-        shared = ("kind", "absolute") + ("by_slice", "padding") * ("pyradiomics" not in self.kind)
+        kind = _KINDS[self.kind]
+        allowed = ("kind", "absolute", *kind.required, *kind.optional)
         for option in fields(self):
-            given = getattr(self, option.name) != option.default
-            if option.name in required and not given:
+            is_given = getattr(self, option.name) != option.default
+            if option.name in kind.required and not is_given:
                 raise InputError(f"A {self.kind} filter needs {option.name}.")
-            if given and option.name not in required + optional + shared:
+            if is_given and option.name not in allowed:
                 raise InputError(f"A {self.kind} filter does not use {option.name}.")
+
+    def _check_axes(self) -> None:
         axes = 2 if self.by_slice else 3
-        for name, pattern in (("kernel", "(L3|E3|S3|L5|E5|S5|W5|R5)"), ("band", "[LH]")):
-            if (text := getattr(self, name)) and not re.fullmatch(
-                f"{pattern}{{{axes}}}", str(text)
-            ):
+        for name, pattern in _PATTERN_OF_AN_AXIS.items():
+            text = getattr(self, name)
+            if text and not re.fullmatch(pattern * axes, str(text)):
                 raise InputError(
                     f"{name} needs {axes} of {pattern}, one for each axis, not '{text}'."
                 )

@@ -168,6 +168,11 @@ class Settings:
             (*MAP_FEATURES, *(f"filter_{name}" for name in self.all_filters)), "maps"
         )
 
+    @property
+    def mapped_filters(self) -> list[str]:
+        """The names of the filters whose responses are among the maps."""
+        return [name.removeprefix("filter_") for name in self.maps if family_of(name) == "filter"]
+
     @cached_property
     def region_features(self) -> tuple[str, ...]:
         """The features to measure on a whole region, in catalogue order."""
@@ -235,9 +240,8 @@ class Settings:
         self._set("filters", named_filters(self.filters))
         if self.features is not None:
             known = (*IBSI_CODES, *(f"filter_{name}" for name in self.all_filters))
-            names = (
-                n if n in known else spelt(n, known) for n in names_in("features", self.features)
-            )
+            requests = names_in("features", self.features)
+            names = [name if name in known else spelt(name, known) for name in requests]
             self._set("features", tuple(dict.fromkeys(names)))
             if not self.features:
                 raise InputError(

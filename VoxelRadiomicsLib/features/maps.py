@@ -106,8 +106,16 @@ def feature_maps(
 ) -> FeatureMaps:
     """Compute each feature in a window around every voxel of the mask.
 
-    The maps lie on the resampled grid, cropped to the ROI, and are NaN outside it. `fat` and `body`
-    serve MRI normalisation. To stop early, raise `Cancelled` from `progress`.
+    Args:
+        image: A path to a file or a DICOM series, or a SimpleITK image. DICOM PET is read as SUV.
+        mask: A label image, .seg.nrrd, RTSTRUCT or SEG, on any grid.
+        settings: By default, the 77 usual maps on the image's own grid, with 32 bins.
+        fat: Spheres, a Slicer point list or a mask, for the normalisation "fat".
+        body: The body's mask, for bias correction.
+        progress: Called with a stage and its finished share. It may raise `Cancelled`.
+
+    Returns:
+        The maps by name. They lie on the resampled grid, cropped to the ROI, and are NaN outside.
 
     >>> maps = feature_maps(pet, tumour, Settings(modality="pet", radius=4))
     >>> sitk.WriteImage(maps["glcm_Contrast"], "contrast.nrrd")

@@ -26,42 +26,61 @@ _LAWS = {
     "R5": (1, -4, 6, -4, 1),
 }
 
+_SIMONCELLI_REACH = 8
+"""In voxels, doubled at each level."""
+_GABOR_SIGMAS = 4
+_RIESZ_WIDENING = 3
+_LAWS_REACH = 2
+_NEARLY_ZERO = 1e-12
+"""Stands in for the frequency 0, by which nothing can be divided."""
+
 
 def reach(options: Filter, spacing: float) -> int:
     """Return how many voxels away a voxel still counts. Fourier filters fade rather than end."""
+    sigma = options.sigma_mm or 0
     if options.kind == "simoncelli":
-        return 8 << options.level
+        return int(_SIMONCELLI_REACH * 2**options.level)
     if options.kind == "gabor":
-        return math.ceil(4 * (options.sigma_mm or 0) * max(1, 1 / options.gamma) / spacing)
+        return math.ceil(_GABOR_SIGMAS * sigma * max(1, 1 / options.gamma) / spacing)
     if options.kind == "wavelet":
-        return len(wavelet_of(options).dec_lo) << options.level
-    gaussian = math.ceil(options.cutoff_sigmas * (options.sigma_mm or 0) / spacing)
-    laws = 2 * bool(options.kernel) + options.energy_distance
-    return gaussian * (3 if options.riesz else 1) + (options.support or 0) // 2 + laws
+        return int(len(wavelet_of(options).dec_lo) * 2**options.level)
+    if options.kind == "laws":
+        return _LAWS_REACH + options.energy_distance
+    if options.kind == "log":
+        voxels = math.ceil(options.cutoff_sigmas * sigma / spacing)
+        return _RIESZ_WIDENING * voxels if options.riesz else voxels
+    return (options.support or 0) // 2
 
 
 def response(values: Array, spacing: Sequence[float], options: Filter, wanted: Box) -> Array:
     """Return the signed response in a part of a finite array, padding it as the options say."""
     axes = (1, 2) if options.by_slice else (0, 1, 2)
     if options.by_slice:
-        values, wanted = (
-            values[wanted[0]],
-            (slice(0, wanted[0].stop - wanted[0].start), *wanted[1:]),
-        )
+        values = values[wanted[0]]
+        wanted = (slice(0, len(values)), *wanted[1:])
     if (options.riesz or options.kind == "simoncelli") and options.padding != "periodic":
         # A Fourier transform joins opposite edges, so they must be out of the filter's reach.
         pads = [(0, 0)] * 3
         for axis in axes:
-            room, size = reach(options, spacing[axis]), values.shape[axis]
-            before = max(room - wanted[axis].start, 0)
-            halved = fft.next_fast_len((before + max(wanted[axis].stop + room, size) + 1) // 2)
-            pads[axis] = before, 2 * halved - before - size
+            room = reach(options, spacing[axis])
+            pads[axis] = _fourier_padding(values.shape[axis], wanted[axis], room)
         values = np.pad(values, pads, _NUMPY_MODES[options.padding])
         wanted = tuple(
-            slice(w.start + pad[0], w.stop + pad[0]) for w, pad in zip(wanted, pads, strict=True)
+            slice(part.start + before, part.stop + before)
+            for part, (before, _) in zip(wanted, pads, strict=True)
         )
     result = _KINDS[options.kind](values, spacing, axes, options)
-    return (_riesz(result, axes, options.riesz) if options.riesz else result)[wanted]
+    if options.riesz:
+        result = _riesz(result, axes, options.riesz)
+    return result[wanted]
+
+
+def _fourier_padding(size: int, wanted: slice, room: int) -> tuple[int, int]:
+    """Return the voxels to add at each end, for room around a part and an even, fast length."""
+    before = max(room - wanted.start, 0)
+    needed = before + max(wanted.stop + room, size)
+    length = 2 * fft.next_fast_len(math.ceil(needed / 2))
+    return before, length - before - size
 
 
 def _convolve(
@@ -82,7 +101,9 @@ def _laplacian(
     values: Array, spacing: Sequence[float], axes: Sequence[int], options: Filter
 ) -> Array:
     """IBSI's kernel is in voxel units. On an uneven grid, the unit is the finest spacing."""
-    sigma, finest = options.sigma_mm or 0, min(spacing[axis] for axis in axes)
+    sigma = options.sigma_mm or 0
+    finest = min(spacing[axis] for axis in axes)
+    # Along each axis: the Gaussian, and its second derivative.
     bells, bends = [], []
     for axis in axes:
         half = int(options.cutoff_sigmas * sigma / spacing[axis] + 0.5)
@@ -90,7 +111,8 @@ def _laplacian(
         bell = np.exp(-squares / 2)
         bells.append(bell / bell.sum())
         bends.append(bells[-1] * (squares - 1) * (finest / sigma) ** 2)
-    smooth, total = values, None
+    smooth = values
+    total = None
     for place, (axis, bell, bend) in enumerate(zip(axes, bells, bends, strict=True)):
         bent = _convolve(smooth, [bend], [axis], options)
         total = bent if total is None else bent + _convolve(total, [bell], [axis], options)
@@ -156,8 +178,9 @@ def _undecimated(
     wavelet = wavelet_of(options)
 
     def spread(taps: Sequence[float], level: int) -> Array:
-        kernel = np.zeros(len(taps) << level - 1)
-        kernel[:: 1 << level - 1] = taps
+        stride = 2 ** (level - 1)
+        kernel = np.zeros(len(taps) * stride)
+        kernel[::stride] = taps
         return np.append(kernel, 0)  # An odd length has a centre to turn about.
 
     low = np.ones(1)
@@ -179,28 +202,33 @@ def _gabor(values: Array, spacing: Sequence[float], axes: Sequence[int], options
     total = np.zeros_like(values)
     for plane in planes:
         halves = [reach(options, spacing[axis]) for axis in plane]
-        rows, columns = np.ix_(
-            *(np.arange(-h, h + 1) * spacing[a] for h, a in zip(halves, plane, strict=True))
-        )
-        slices, out = (np.moveaxis(array, plane, (1, 2)) for array in (values, total))
-        size = [fft.next_fast_len(n + 2 * h) for n, h in zip(slices.shape[1:], halves, strict=True)]
-        spectra = []
-        for angle in angles:
-            along = columns * np.cos(angle) + rows * np.sin(angle)
-            across = rows * np.cos(angle) - columns * np.sin(angle)
-            bell = -(along**2 + (options.gamma * across) ** 2) / (2 * (options.sigma_mm or 0) ** 2)
-            kernel = np.exp(bell + 2j * np.pi * along / options.lambda_mm)
-            spectra.append(fft.fft2(kernel, size).astype(np.result_type(values, np.complex64)))
-        kept = tuple(slice(2 * h, 2 * h + n) for n, h in zip(slices.shape[1:], halves, strict=True))
-        for image, result in zip(slices, out, strict=True):
-            spectrum = fft.fft2(
-                np.pad(image, [(h, h) for h in halves], _NUMPY_MODES[options.padding]), size
-            )
+        offsets = [np.arange(-h, h + 1) * spacing[a] for h, a in zip(halves, plane, strict=True)]
+        slices = np.moveaxis(values, plane, (1, 2))
+        sides = list(zip(slices.shape[1:], halves, strict=True))
+        size = [fft.next_fast_len(side + 2 * half) for side, half in sides]
+        kept = tuple(slice(2 * half, 2 * half + side) for side, half in sides)
+        precision = np.result_type(values, np.complex64)
+        spectra = [
+            fft.fft2(_gabor_kernel(offsets, angle, options), size).astype(precision)
+            for angle in angles
+        ]
+        for image, result in zip(slices, np.moveaxis(total, plane, (1, 2)), strict=True):
+            padded = np.pad(image, [(half, half) for half in halves], _NUMPY_MODES[options.padding])
+            spectrum = fft.fft2(padded, size)
             moduli = (
                 np.abs(fft.ifft2(spectrum * each, overwrite_x=True)[kept]) for each in spectra
             )
             result += _pooled(moduli, len(spectra), options)
     return total / len(planes)
+
+
+def _gabor_kernel(offsets: Sequence[Array], angle: float, options: Filter) -> Array:
+    """Return the complex kernel at its rows' and columns' offsets from the centre, in mm."""
+    rows, columns = np.ix_(*offsets)
+    along = columns * np.cos(angle) + rows * np.sin(angle)
+    across = rows * np.cos(angle) - columns * np.sin(angle)
+    bell = -(along**2 + (options.gamma * across) ** 2) / (2 * (options.sigma_mm or 0) ** 2)
+    return np.asarray(np.exp(bell + 2j * np.pi * along / options.lambda_mm))
 
 
 def _in_fourier(values: Array, axes: Sequence[int], gain: Array) -> Array:
@@ -211,30 +239,38 @@ def _in_fourier(values: Array, axes: Sequence[int], gain: Array) -> Array:
 
 def _waves(values: Array, axes: Sequence[int], frequencies: Callable[[int], Array]) -> list[Array]:
     """Return each axis's frequencies, shaped to broadcast."""
-    return [
-        np.expand_dims(frequencies(values.shape[axis]), [a for a in range(3) if a != axis]).astype(
-            values.dtype
-        )
-        for axis in axes
-    ]
+    waves = []
+    for axis in axes:
+        other_axes = [other for other in range(3) if other != axis]
+        wave = frequencies(values.shape[axis]).astype(values.dtype)
+        waves.append(np.expand_dims(wave, other_axes))
+    return waves
 
 
 def _riesz(values: Array, axes: Sequence[int], orders: Sequence[int]) -> Array:
-    total, waves = sum(orders), _waves(values, axes, fft.fftfreq)
+    total = sum(orders)
+    waves = _waves(values, axes, fft.fftfreq)
     weight = math.sqrt(math.factorial(total) / math.prod(map(math.factorial, orders)))
-    radius = np.maximum(np.sqrt(sum(wave**2 for wave in waves)), 1e-12)
+    radius = np.maximum(np.sqrt(sum(wave**2 for wave in waves)), _NEARLY_ZERO)
     powers = math.prod(
         (wave / radius) ** order for wave, order in zip(waves, orders[::-1], strict=True)
     )
     return _in_fourier(values, axes, np.asarray((-1j) ** total * weight * powers))
 
 
+def _simoncelli_frequencies(size: int) -> Array:
+    """IBSI's reference maps spread the frequencies from -1 to 1 times Nyquist's, ends included."""
+    if size == 1:
+        return np.zeros(1)
+    return np.asarray(fft.ifftshift(np.linspace(-1, 1, size)))
+
+
 def _simoncelli(
     values: Array, spacing: Sequence[float], axes: Sequence[int], options: Filter
 ) -> Array:
-    # IBSI's reference maps spread the frequencies from -1 to 1 times Nyquist's, ends included.
-    waves = _waves(values, axes, lambda n: fft.ifftshift(np.linspace(-1, 1, n)) * (n > 1))
-    octaves = 0.5 * np.log2(np.maximum(sum(wave**2 for wave in waves), 1e-12)) + options.level
+    waves = _waves(values, axes, _simoncelli_frequencies)
+    squares = np.maximum(sum(wave**2 for wave in waves), _NEARLY_ZERO)
+    octaves = 0.5 * np.log2(squares) + options.level
     return _in_fourier(values, axes, np.where(np.abs(octaves) < 1, np.cos(np.pi / 2 * octaves), 0))
 
 

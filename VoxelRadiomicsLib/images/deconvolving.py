@@ -11,6 +11,9 @@ from VoxelRadiomicsLib.images.resampling import filled
 
 ITERATIONS = 10
 _FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
+_SIGMAS_REACHED = 6
+_SPARE_VOXELS = 32
+"""Room for the interpolation and the windows that follow."""
 
 
 def deconvolve(volume: sitk.Image, fwhm: float, around: Grid | None = None) -> sitk.Image:
@@ -21,17 +24,16 @@ def deconvolve(volume: sitk.Image, fwhm: float, around: Grid | None = None) -> s
     """
     from scipy.ndimage import gaussian_filter
 
-    grid, values = Grid.of(volume), sitk.GetArrayFromImage(volume).astype(np.float32)
-    sigmas = (
-        number("psf_fwhm", fwhm, positive=True) / _FWHM_PER_SIGMA / np.array(grid.spacing[::-1])
-    )
-    spread = math.ceil(6 * math.sqrt(ITERATIONS) * sigmas.max())
-    box = grid.box_around((around or grid).corners(), spread + 32)
+    grid = Grid.of(volume)
+    values = sitk.GetArrayFromImage(volume).astype(np.float32)
+    sigma_mm = number("psf_fwhm", fwhm, positive=True) / _FWHM_PER_SIGMA
+    sigmas = sigma_mm / np.array(grid.spacing[::-1])
+    spread = math.ceil(_SIGMAS_REACHED * math.sqrt(ITERATIONS) * sigmas.max())
+    box = grid.box_around((around or grid).corners(), spread + _SPARE_VOXELS)
     missing = ~np.isfinite(values[box])
     estimate = measured = filled(values[box], missing, grid)
     for _ in range(ITERATIONS):
-        estimate = np.maximum(
-            estimate + measured - gaussian_filter(estimate, sigmas, mode="nearest"), 0
-        )
+        blurred = gaussian_filter(estimate, sigmas, mode="nearest")
+        estimate = np.maximum(estimate + measured - blurred, 0)
     values[box] = np.where(missing, np.nan, estimate)
     return grid.image(values)

@@ -28,8 +28,9 @@ def grey_levels(values: Array, settings: Settings) -> tuple[Array, int]:
             f"{int((high - origin) / width) + 1:,} grey levels; the limit is {MAX_LEVELS:,}. "
             "Check the image's units, or choose a wider bin, a range or a bin count."
         )
-    bins, below = values - origin, 0
+    bins = values - origin
     bins /= width
+    below = 0
     if low < origin:
         below = int(np.count_nonzero(bins < 0))
         np.maximum(bins, 0, out=bins)
@@ -38,7 +39,9 @@ def grey_levels(values: Array, settings: Settings) -> tuple[Array, int]:
 
 def are_too_coarse(values: Array, occupied_levels: int, settings: Settings) -> bool:
     """Tell whether intensities vary, but by less than one bin."""
-    spread = float(np.ptp(values)) if occupied_levels <= 2 else 0.0
+    if occupied_levels > 2:
+        return False
+    spread = float(np.ptp(values))
     return spread > 0 and (occupied_levels == 1 or spread < (settings.bin_width or 0))
 
 

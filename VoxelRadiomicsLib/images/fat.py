@@ -1,6 +1,7 @@
 """Reference fat for MRI normalisation: spheres, and their statistics."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,11 @@ from VoxelRadiomicsLib.runtime.errors import InputError
 
 DEFAULT_RADIUS = 3.85
 """In mm. It gives the decision-map paper's mean sphere of 239 cubic millimetres."""
+
+_FEWEST_TO_COMPARE = 3
+_SD_PER_MEDIAN_DEVIATION = 1.4826
+_OUTLYING_SDS = 3.5
+_OUTLYING_SD_RATIO = 3
 
 
 class Sphere(NamedTuple):
@@ -50,7 +56,8 @@ def read_each_sphere(
     image: sitk.Image, spheres: Sequence[Sphere], tumour: Mask | None = None
 ) -> list[SphereReading]:
     """Measure each sphere, and flag those that touch the tumour or are unlike the rest."""
-    grid, readings = Grid.of(image), []
+    grid = Grid.of(image)
+    readings = []
     for sphere in spheres:
         values = _finite_values(image, _voxels_in(sphere, grid))
         if not len(values):
@@ -59,23 +66,30 @@ def read_each_sphere(
         touches = tumour is not None and tumour.voxels.flat[_voxels_in(sphere, tumour.grid)].any()
         flag = "touches the tumour" if touches else ""
         readings.append(SphereReading(len(values), float(values.mean()), float(values.std()), flag))
-    measured = np.array([(r.mean, r.sd) for r in readings if r.voxels])
-    if len(measured) < 3:
+    return _flag_outliers(readings)
+
+
+def _flag_outliers(readings: list[SphereReading]) -> list[SphereReading]:
+    measured = np.array([(own.mean, own.sd) for own in readings if own.voxels])
+    if len(measured) < _FEWEST_TO_COMPARE:
         return readings
-    mean, sd = np.median(measured, axis=0)
-    spread = max(1.4826 * np.median(np.abs(measured[:, 0] - mean)), sd)
-    return [
-        reading._replace(flag="unlike the rest")
-        if not reading.flag and (abs(reading.mean - mean) > 3.5 * spread or reading.sd > 3 * sd)
-        else reading
-        for reading in readings
-    ]
+    usual_mean, usual_sd = np.median(measured, axis=0)
+    between_spheres = _SD_PER_MEDIAN_DEVIATION * np.median(np.abs(measured[:, 0] - usual_mean))
+    spread = max(between_spheres, usual_sd)
+    flagged = []
+    for reading in readings:
+        is_shifted = abs(reading.mean - usual_mean) > _OUTLYING_SDS * spread
+        is_mixed = reading.sd > _OUTLYING_SD_RATIO * usual_sd
+        if not reading.flag and (is_shifted or is_mixed):
+            reading = reading._replace(flag="unlike the rest")
+        flagged.append(reading)
+    return flagged
 
 
 def _voxels_in(sphere: Sphere, grid: Grid) -> Array:
     """Return the flat indices of the voxels whose centres lie in the sphere."""
-    signs = np.indices((2, 2, 2)).reshape(3, -1).T * 2 - 1
-    box = grid.box_around(np.asarray(sphere.centre) + sphere.radius * signs)
+    cube = np.array(list(product((-1, 1), repeat=3)))
+    box = grid.box_around(np.asarray(sphere.centre) + sphere.radius * cube)
     places = np.mgrid[box].reshape(3, -1)
     inside = np.linalg.norm(grid.points(places[::-1].T) - sphere.centre, axis=1) <= sphere.radius
     return np.asarray(np.ravel_multi_index(tuple(places[:, inside]), grid.shape))

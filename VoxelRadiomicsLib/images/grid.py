@@ -16,6 +16,9 @@ Array: TypeAlias = npt.NDArray[Any]
 Box: TypeAlias = tuple[slice, ...]
 """Slices of an array, in (z, y, x) order."""
 
+_SAME_PLACE = 1e-3
+"""In voxels. Headers round positions by less."""
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -44,8 +47,10 @@ class Grid:
     @property
     def slice_axis(self) -> int:
         """The array axis nearest to head-foot, or across the only slice."""
-        alignment = np.abs(self.direction[6:]) + 2 * (np.array(self.size) == 1)
-        return int(alignment[::-1].argmax())
+        head_foot = np.abs(self.direction[6:])
+        # Any axis of one voxel outranks the others, whose cosines are at most 1.
+        rank = np.where(np.array(self.size) == 1, head_foot + 2, head_foot)
+        return int(rank[::-1].argmax())
 
     @property
     def _axes(self) -> Array:
@@ -85,9 +90,10 @@ class Grid:
 
     def lines_up_with(self, other: "Grid") -> bool:
         """Tell whether the other grid's voxels are this grid's, or would be if it were larger."""
-        steps = other.size * np.eye(4, 3, -1)
-        indices = self.indices(other.points(steps))
-        return bool(np.abs(indices - steps - np.rint(indices[0])).max() < 1e-3)
+        ends = np.vstack([np.zeros(3), np.diag(other.size)])  # The origin, and each axis's end.
+        indices = self.indices(other.points(ends))
+        shift = np.rint(indices[0])
+        return bool(np.abs(indices - ends - shift).max() < _SAME_PLACE)
 
     def cropped(self, box: Box) -> "Grid":
         """Return the grid of `array[box]`."""
@@ -141,7 +147,8 @@ class Grid:
 
     def describe(self) -> str:
         """Give the extent in words, for error messages."""
-        low, high = self.corners().min(axis=0), self.corners().max(axis=0)
+        corners = self.corners()
+        low, high = corners.min(axis=0), corners.max(axis=0)
         spans = (f"{axis} {a:.1f} to {b:.1f}" for axis, a, b in zip("xyz", low, high, strict=True))
         return ", ".join(spans) + " mm"
 

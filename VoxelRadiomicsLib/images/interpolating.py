@@ -13,19 +13,18 @@ def interpolate(values: Array, source: Grid, target: Grid, *, cubic: bool) -> Ar
     from scipy.ndimage import spline_filter1d
     from scipy.sparse import csr_array
 
-    first, steps = source.indices(target.origin), np.divide(target.spacing, source.spacing)
+    first = source.indices(target.origin)
+    steps = np.divide(target.spacing, source.spacing)
     for start, step, count in zip(first, steps, target.size, strict=True):
         # Each axis takes its turn at the front, where whole rows are weighted at once.
         values = np.ascontiguousarray(np.moveaxis(values, -1, 0))
-        size, places = len(values), start + step * np.arange(count)
-        inside = cubic & (places >= -0.5) & (places < size - 0.5)
-        places = np.where(inside, places, places.clip(0, size - 1))
-        taps = np.floor(places).astype(int)[:, None] + np.arange(-cubic, 2 + cubic)
-        gaps = np.abs(taps - places[:, None])
-        weights = 1 - gaps
+        size = len(values)
+        places = start + step * np.arange(count)
         if cubic:
             values = spline_filter1d(values, axis=0, mode="mirror")
-            weights = ((2 - gaps) ** 3 - 4 * np.maximum(weights, 0) ** 3) / 6
+            taps, weights = _cubic_taps(places, size)
+        else:
+            taps, weights = _linear_taps(places, size)
         period = max(2 * size - 2, 1)
         mirrored = np.minimum(taps % period, -taps % period)
         rows = np.arange(count).repeat(taps.shape[1])
@@ -34,3 +33,19 @@ def interpolate(values: Array, source: Grid, target: Grid, *, cubic: bool) -> Ar
         )
         values = (matrix @ values.reshape(size, -1)).reshape(count, *values.shape[1:])
     return values
+
+
+def _linear_taps(places: Array, size: int) -> tuple[Array, Array]:
+    """Return the indices of the two samples around each place, and their weights."""
+    places = places.clip(0, size - 1)[:, None]
+    taps = np.floor(places).astype(int) + np.arange(2)
+    return taps, 1 - np.abs(taps - places)
+
+
+def _cubic_taps(places: Array, size: int) -> tuple[Array, Array]:
+    """Return the indices of the four spline coefficients around each place, and their weights."""
+    inside = (places >= -0.5) & (places < size - 0.5)
+    places = np.where(inside, places, places.clip(0, size - 1))[:, None]
+    taps = np.floor(places).astype(int) + np.arange(-1, 3)
+    gaps = np.abs(taps - places)
+    return taps, ((2 - gaps) ** 3 - 4 * np.maximum(1 - gaps, 0) ** 3) / 6

@@ -5,8 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import SimpleITK as sitk
 
-from VoxelRadiomicsLib.images.grid import Array, Grid, bounding_box
+from VoxelRadiomicsLib.images.grid import Array, Box, Grid, bounding_box
 from VoxelRadiomicsLib.runtime.errors import InputError
+
+_DISTANCE_ROUNDING = 1e-5
+_EDGE = 0.501
+"""How far a voxel reaches from its centre, in voxels, with room for rounding."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class Mask:
         squares = sitk.SignedMaurerDistanceMap(
             self.grid.image(self.voxels), squaredDistance=True, useImageSpacing=True
         )
-        near = sitk.GetArrayViewFromImage(squares) <= distance**2 * (1 + 1e-5)
+        near = sitk.GetArrayViewFromImage(squares) <= distance**2 * (1 + _DISTANCE_ROUNDING)
         return Mask(self.voxels | near, self.grid)
 
     def values_in(self, image: sitk.Image) -> Array:
@@ -42,13 +46,16 @@ class Mask:
         if not grid.lines_up_with(self.grid):
             return grid.sample(self.grid.image(self.voxels), sitk.sitkNearestNeighbor) > 0
         voxels = np.zeros(grid.shape, bool)
-        target, source = (
-            tuple(slice(max(part.start, 0), max(part.stop, 0)) for part in box)
-            for box in (grid.box_of(self.grid), self.grid.box_of(grid))
-        )
+        target = _from_zero(grid.box_of(self.grid))
+        source = _from_zero(self.grid.box_of(grid))
         if voxels[target].size:
             voxels[target] = self.voxels[source]
         return voxels
+
+
+def _from_zero(box: Box) -> Box:
+    """Cut off negative indices, which would count from the end."""
+    return tuple(slice(max(part.start, 0), max(part.stop, 0)) for part in box)
 
 
 def align(mask: Mask, image: Grid) -> Mask:
@@ -79,9 +86,8 @@ def intersection(first: Mask, second: Mask) -> tuple[Mask, float]:
 def _share_outside(mask: Mask, image: Grid) -> float:
     def outside(points: Array) -> Array:
         indices = image.indices(points)
-        return np.asarray(
-            ((indices < -0.501) | (indices > np.array(image.size) - 0.499)).any(axis=1)
-        )
+        last = np.array(image.size) - 1
+        return np.asarray(((indices < -_EDGE) | (indices > last + _EDGE)).any(axis=1))
 
     if not outside(mask.grid.corners()).any():
         return 0.0

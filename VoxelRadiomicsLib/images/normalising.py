@@ -15,45 +15,59 @@ _FITTED_VOXELS = 40_000
 _N4_ITERATIONS = 50
 # A finer spline would take a tumour's own contrast for bias.
 _FINEST_SPLINE_MM = 30
+_MOST_SPLINE_LEVELS = 4
+_FEWEST_BODY_VOXELS = 100
+_FEWEST_VOXELS_ON_AN_AXIS = 4
+# Air is under a tenth of the bright tissue. Otsu's threshold would part fat from muscle instead.
+_AIR_SHARE = 0.1
+_BRIGHT_PERCENTILE = 98
 
 
 def correct_bias(image: sitk.Image, body: Mask | None = None) -> sitk.Image:
     """Divide out the bias field that N4 finds in the body: a mask, or what is brighter than air."""
-    grid, values = Grid.of(image), sitk.GetArrayFromImage(image).astype(np.float32)
+    grid = Grid.of(image)
+    values = sitk.GetArrayFromImage(image).astype(np.float32)
+    usable = _body_voxels(values, grid, body)
+    # Scaling first makes the result independent of the scanner's gain.
+    scaled = np.where(usable, values / np.median(values[usable]), np.float32(1))
+    # N4 cannot fit along an axis of one voxel.
+    thick_axes = tuple(slice(None) if size > 1 else 0 for size in grid.size)
+    whole = grid.image(scaled)[thick_axes]
+    shrink = _shrink_factors(grid, int(usable.sum()))
+    small = sitk.Shrink(whole, shrink)
+    small_body = sitk.Shrink(grid.image(usable)[thick_axes], shrink)
+    halvings = np.log2(max(np.multiply(grid.size, grid.spacing)) / _FINEST_SPLINE_MM)
+    levels = int(np.clip(1 + halvings, 1, _MOST_SPLINE_LEVELS))
+    # A study reads each image three times: to check it, to measure it and to map it.
+    key = [levels, small.GetSize(), small.GetSpacing(), sitk.Hash(small), sitk.Hash(small_body)]
+    samples = Entry("bias", key, "images").get(lambda: _log_field(small, small_body, levels))
+    log_field = _stretched(np.array(samples), whole.GetSize()[::-1]).reshape(values.shape)
+    field = np.exp(log_field - log_field[usable].mean(dtype=np.float64))
+    return grid.image(values / field.astype(np.float32))
+
+
+def _body_voxels(values: Array, grid: Grid, body: Mask | None) -> Array:
     usable = np.isfinite(values) & (values > 0)
     if body is not None:
         usable &= body.on(grid)
     elif usable.any():
-        # Otsu's threshold would part bright fat from muscle, which is body too.
-        usable &= values > 0.1 * np.percentile(values[usable], 98)
-    if usable.sum() < 100:
+        usable &= values > _AIR_SHARE * np.percentile(values[usable], _BRIGHT_PERCENTILE)
+    if usable.sum() < _FEWEST_BODY_VOXELS:
         raise InputError(
-            "Bias correction needs a body of at least 100 voxels with positive values."
+            f"Bias correction needs a body of at least {_FEWEST_BODY_VOXELS} voxels with positive "
+            "values."
         )
-    step = (usable.sum() * grid.voxel_volume / _FITTED_VOXELS) ** (1 / 3)
-    shrink = [
-        int(np.clip(round(step / mm), 1, max(n // 4, 1)))
-        for mm, n in zip(grid.spacing, grid.size, strict=True)
-    ]
-    # Scaling first makes the result independent of the scanner's gain.
-    scaled = np.where(usable, values / np.median(values[usable]), np.float32(1))
-    # N4 cannot fit along an axis of one voxel.
-    part = tuple(slice(None) if size > 1 else 0 for size in grid.size)
-    whole, shrink = (
-        grid.image(scaled)[part],
-        [s for s, n in zip(shrink, grid.size, strict=True) if n > 1],
-    )
+    return np.asarray(usable)
 
-    small = sitk.Shrink(whole, shrink), sitk.Shrink(grid.image(usable)[part], shrink)
-    halvings = np.log2(max(np.multiply(grid.size, grid.spacing)) / _FINEST_SPLINE_MM)
-    levels = int(np.clip(1 + halvings, 1, 4))
-    # A study reads each image three times: to check it, to measure it and to map it.
-    key = [levels, small[0].GetSize(), small[0].GetSpacing(), *map(sitk.Hash, small)]
-    samples = np.array(Entry("bias", key, "images").get(lambda: _log_field(*small, levels)))
-    log_field = _stretched(samples, whole.GetSize()[::-1]).reshape(values.shape)
-    return grid.image(
-        values / np.exp(log_field - log_field[usable].mean(dtype=np.float64)).astype(np.float32)
-    )
+
+def _shrink_factors(grid: Grid, body_voxels: int) -> list[int]:
+    """Return the step between fitted voxels, for each axis of more than one voxel."""
+    step_mm = (body_voxels * grid.voxel_volume / _FITTED_VOXELS) ** (1 / 3)
+    return [
+        int(np.clip(round(step_mm / mm), 1, max(size // _FEWEST_VOXELS_ON_AN_AXIS, 1)))
+        for mm, size in zip(grid.spacing, grid.size, strict=True)
+        if size > 1
+    ]
 
 
 def _log_field(image: sitk.Image, body: sitk.Image, levels: int) -> Any:
@@ -63,9 +77,8 @@ def _log_field(image: sitk.Image, body: sitk.Image, levels: int) -> Any:
     n4.SetNumberOfWorkUnits(1)  # Its sums depend on how the work is divided.
     n4.Execute(image, body)
     samples = sitk.Image([2 ** (levels + 1) + 1] * image.GetDimension(), sitk.sitkFloat32)
-    return (
-        sitk.GetArrayFromImage(n4.GetLogBiasFieldAsImage(samples)).astype(float).round(6).tolist()
-    )
+    field = sitk.GetArrayFromImage(n4.GetLogBiasFieldAsImage(samples))
+    return field.astype(float).round(6).tolist()
 
 
 def _stretched(samples: Array, shape: tuple[int, ...]) -> Array:
@@ -73,9 +86,8 @@ def _stretched(samples: Array, shape: tuple[int, ...]) -> Array:
     from scipy.interpolate import CubicSpline
 
     for size in shape:
-        weights = CubicSpline(np.linspace(0, 1, len(samples)), np.eye(len(samples)))(
-            np.linspace(0, 1, size)
-        )
+        spline = CubicSpline(np.linspace(0, 1, len(samples)), np.eye(len(samples)))
+        weights = spline(np.linspace(0, 1, size))
         samples = np.einsum(
             "i...,ji->...j", samples, weights, dtype=np.float32, casting="same_kind"
         )

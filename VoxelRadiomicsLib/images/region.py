@@ -79,7 +79,8 @@ def prepare_region(
     unmasked = not (whole or settings.masked)
     outline = scan.outline(settings, settings.radius if unmasked else padding)
     values = resample_image(scan.image, outline.grid, settings)
-    drawn, finite = outline.grown(settings.margin).voxels, np.isfinite(values)
+    drawn = outline.grown(settings.margin).voxels
+    finite = np.isfinite(values)
     measured = drawn & finite
     if not measured.any():
         raise InputError("Every voxel of the ROI is NaN or infinite.")
@@ -92,7 +93,7 @@ def prepare_region(
     }
     region = Region(outline, drawn, roi, values, scan.grid.slice_axis, counts)
     region.discretise(finite & _within_reach(roi, settings) if unmasked else roi, settings)
-    if not whole and (names := [name[7:] for name in settings.maps if name.startswith("filter_")]):
+    if not whole and (names := settings.mapped_filters):
         from VoxelRadiomicsLib.images.filter_responses import filter_responses
 
         region.responses = dict(filter_responses(scan, region.grid, settings, names, np.float32))

@@ -13,6 +13,10 @@ from VoxelRadiomicsLib.runtime.errors import InputError
 
 # A voxel's weight in a cubic spline falls by 0.27 a step, so this far away it is under 1e-13.
 _SPLINE_REACH = 24
+# Spacings are often stored in single precision, which must not add a slice.
+_SIZE_ROUNDING = 1e-4
+_HALF_INSIDE = 0.5 - 1e-6
+_RELATIVE_NOISE = 1e-12
 _INTERPOLATORS = {
     "spline": sitk.sitkBSpline,
     "linear": sitk.sitkLinear,
@@ -22,15 +26,19 @@ _INTERPOLATORS = {
 
 def resampled_grid(image: Grid, mask: Mask, settings: Settings) -> Grid:
     """Return the whole image's new grid. IBSI keeps its centre; PyRadiomics keeps its corner."""
-    size, old = np.array(image.size), np.array(image.spacing)
+    size = np.array(image.size)
+    old = np.array(image.spacing)
     ibsi = settings.conventions == "ibsi"
     is_flat = np.array(image.size if ibsi else mask.grid.size) == 1
     new = np.where(is_flat, old, settings.spacing_for(image.spacing))
     if np.allclose(old, new):
         return image
-    # Spacings are often stored in single precision, which must not add a slice.
-    new_size = np.ceil(size * old / new - 1e-4 * ibsi)
-    first = ((size - 1) - (new_size - 1) * new / old) / 2 if ibsi else (new - old) / old / 2
+    if ibsi:
+        new_size = np.ceil(size * old / new - _SIZE_ROUNDING)
+        first = ((size - 1) - (new_size - 1) * new / old) / 2
+    else:
+        new_size = np.ceil(size * old / new)
+        first = (new - old) / old / 2
     return replace(
         image,
         size=tuple(int(length) for length in new_size),
@@ -51,7 +59,7 @@ def resample_mask(
         # Background around the mask, except where it meets the image's edge, which repeats.
         padded = image.cropped(image.box_around(mask.grid.corners(), 1))
         shares = interpolate(mask.on(padded).astype(np.float32), padded, grid, cubic=False)
-        voxels = shares >= 0.5 - 1e-6
+        voxels = shares >= _HALF_INSIDE
     if not voxels.any():
         raise InputError(
             f"The ROI is too small to keep a voxel at a spacing of {target.voxel_size} mm. "
@@ -66,9 +74,10 @@ def filled(values: Array, missing: Array, grid: Grid) -> Array:
         return values
     from scipy.ndimage import distance_transform_edt
 
-    return np.asarray(
-        values[tuple(distance_transform_edt(missing, grid.spacing[::-1], False, True))]
+    nearest = distance_transform_edt(
+        missing, grid.spacing[::-1], return_distances=False, return_indices=True
     )
+    return np.asarray(values[tuple(nearest)])
 
 
 def resample_image(image: sitk.Image, grid: Grid, settings: Settings) -> Array:
@@ -87,7 +96,8 @@ def resample_image(image: sitk.Image, grid: Grid, settings: Settings) -> Array:
     if missing.all():
         return np.full(grid.shape, np.nan)
 
-    crop, keep_type = source.cropped(box), settings.conventions == "pyradiomics"
+    crop = source.cropped(box)
+    keep_type = settings.conventions == "pyradiomics"
     values = filled(values, missing, crop)
     # PyRadiomics truncates to the pixel type, which only ITK's own rounding errors reproduce.
     if keep_type or settings.interpolation == "nearest" or grid.direction != crop.direction:
@@ -105,13 +115,12 @@ def resample_image(image: sitk.Image, grid: Grid, settings: Settings) -> Array:
         # which would scatter a flat region across a bin's edge.
         result = np.rint(result, out=result) if settings.modality == "ct" else _to_single(result)
     if missing.any():
-        result[grid.sample(crop.image(missing), sitk.sitkNearestNeighbor, outside=None) > 0] = (
-            np.nan
-        )
+        still_missing = grid.sample(crop.image(missing), sitk.sitkNearestNeighbor, outside=None)
+        result[still_missing > 0] = np.nan
     return result
 
 
 def _to_single(values: Array) -> Array:
     single = values.astype(np.float32)
-    single[np.abs(single) < 1e-12 * np.abs(single).max()] = 0
+    single[np.abs(single) < _RELATIVE_NOISE * np.abs(single).max()] = 0
     return single.astype(np.float64)

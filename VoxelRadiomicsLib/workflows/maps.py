@@ -1,7 +1,6 @@
 """Saving one image's feature maps."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
 
 from VoxelRadiomicsLib.config.settings import Settings
@@ -31,22 +30,20 @@ def save_feature_maps(
         "input_grid": input_grid,
         "inputs": files.hash(),
     }
-    with OutputFolder(
-        out, {"maps": [record, files.key]}, [*names, "summary.csv"], overwrite, files.paths.values()
-    ) as folder:
+    identity = {"maps": [record, files.key]}
+    outputs = [*names, "summary.csv"]
+    with OutputFolder(out, identity, outputs, overwrite, files.paths.values()) as folder:
         maps = maps_of_scan(scan, settings, progress)
 
-        def save(name: str) -> Mapping[str, float]:
-            write_image(
-                maps.on_input_grid(name) if input_grid else maps[name],
-                Path(folder.stage, f"{name}.nrrd"),
-            )
-            return maps.statistics(name)
+        def save(name: str) -> dict[str, object]:
+            image = maps.on_input_grid(name) if input_grid else maps[name]
+            write_image(image, Path(folder.stage, f"{name}.nrrd"))
+            return {"feature": name, **maps.statistics(name)}
 
         rows = []
-        for name, statistics in zip(maps, in_threads(save, maps, settings.threads), strict=True):
-            rows.append([name, *statistics.values()])
+        for row in in_threads(save, maps, settings.threads):
+            rows.append(row)
             progress("Saving", len(rows) / len(maps))
-        folder.write("summary.csv", csv_bytes(["feature", *statistics], rows))
+        folder.write("summary.csv", csv_bytes(rows[0], [list(row.values()) for row in rows]))
         folder.record = record | {"counts": maps.counts}
     return maps

@@ -47,11 +47,21 @@ def region_features(
     fat: FatLike | None = None,
     body: ImageLike | None = None,
 ) -> "pd.DataFrame":
-    """Return a table of feature, aggregation, ibsi_code and value, with NaN where undefined.
+    """Measure each feature once, over the whole ROI.
 
-    `aggregations` is "all", or names such as "2d_averaged" and "3d_merged". With `segment="all"`
-    the table starts with a `segment` column. With a second reader's mask, the ROI is what both
-    drew, and the last row gives their Dice coefficient.
+    Args:
+        image: A path to a file or a DICOM series, or a SimpleITK image. DICOM PET is read as SUV.
+        mask: A label image, .seg.nrrd, RTSTRUCT or SEG, on any grid.
+        settings: By default, all of IBSI's features on the image's own grid, with 32 bins.
+        aggregations: "all", or names such as "2d_averaged" and "3d_merged".
+        second_mask: Another reader's. The ROI is what both drew, and a last row gives their Dice
+            coefficient.
+        fat: Spheres, a Slicer point list or a mask, for the normalisation "fat".
+        body: The body's mask, for bias correction.
+
+    Returns:
+        A table of feature, aggregation, ibsi_code and value, with NaN where undefined. With
+        `segment="all"` it starts with a `segment` column.
 
     >>> region_features(ct, tumour, Settings(modality="ct", spacing=2), aggregations="all")
     """
