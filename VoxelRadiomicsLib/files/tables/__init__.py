@@ -1,0 +1,7 @@
+"""Reading tables as people save them, and writing ones that spreadsheets open safely."""
+
+from VoxelRadiomicsLib.files.tables.reading import read_sheets, read_table
+from VoxelRadiomicsLib.files.tables.table import Table, is_missing
+from VoxelRadiomicsLib.files.tables.writing import csv_bytes, frame_bytes
+
+__all__ = ["Table", "csv_bytes", "frame_bytes", "is_missing", "read_sheets", "read_table"]
