@@ -139,7 +139,7 @@ def _varied(roster: Roster, plan: Variation, workers: Workers) -> dict[str, Vari
         task = Task(
             partial(vary_patient, patient, plan),
             patient.id,
-            weight=roster.seconds(patient),
+            weight=roster.facts[patient.id][plan.channel.name].map_voxels,
             entry=Entry("variations", [plan.across, inputs], "cohort"),
         )
         tasks.append(task)
