@@ -1,6 +1,7 @@
 """Only bad input may leave a task out."""
 
 import os
+import time
 import traceback
 from functools import partial
 
@@ -55,3 +56,26 @@ def test_a_task_whose_process_was_killed_is_tried_again(tmp_path):
 def test_a_task_that_keeps_killing_its_process_stops_the_work_by_name():
     with pytest.raises(ChildProcessError, match="patient 3 died again"):
         squares(always_dying)
+
+
+def slowly(number, threads):
+    time.sleep(0.1)
+    return number
+
+
+def test_a_lost_scheduler_is_named():
+    import distributed
+
+    tasks = [Task(partial(slowly, number), "a patient") for number in range(100)]
+    options = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": None, "processes": False}
+    with distributed.LocalCluster(protocol="tcp", threads_per_worker=1, **options) as cluster:
+
+        def progress(stage, share):
+            if share > 0:
+                cluster.close()
+
+        with (
+            pytest.raises(ConnectionError, match=r"scheduler at tcp://127.* was lost"),
+            Workers(1, cluster.scheduler_address, progress) as workers,
+        ):
+            workers.results("Waiting", tasks)

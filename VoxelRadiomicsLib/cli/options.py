@@ -11,7 +11,9 @@ import typer
 
 from VoxelRadiomicsLib.runtime.errors import InputError
 
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace other work in the output.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace our earlier results, never other files.")
+]
 OutFolder = Annotated[
     Path, typer.Option("--out", metavar="DIR", help="The folder for the results.")
 ]

@@ -8,7 +8,7 @@ from pathlib import Path
 from VoxelRadiomicsLib.files.tables import Table, csv_bytes, read_table
 from VoxelRadiomicsLib.runtime.cache import replacing
 from VoxelRadiomicsLib.runtime.errors import InputError
-from VoxelRadiomicsLib.runtime.names import safe_name
+from VoxelRadiomicsLib.runtime.names import safe_name, unused_path
 from VoxelRadiomicsLib.runtime.output_folder import PathLike
 
 _WORKING_COPY = re.compile(r".*_edited\d*\.csv")
@@ -37,7 +37,7 @@ def edit_cohort(
     changes = dict(cells)
     for header, source in files.items():
         folder = path.parent / _EDITS / safe_name(patient)
-        target = _unused(folder, safe_name(header), "".join(source.suffixes))
+        target = unused_path(folder, safe_name(header), "".join(source.suffixes))
         with replacing(target) as draft:
             shutil.copyfile(source, draft)
         changes[header] = target.relative_to(path.parent).as_posix()
@@ -45,7 +45,7 @@ def edit_cohort(
         _column(table, header)[row] = value
 
     if is_protected:
-        path = _unused(path.parent, f"{path.stem}_edited", ".csv")
+        path = unused_path(path.parent, f"{path.stem}_edited", ".csv")
     with replacing(path) as draft:
         draft.write_bytes(csv_bytes(table.columns, zip(*table.columns.values(), strict=True)))
     return path
@@ -90,12 +90,3 @@ def _is_ours(table: Table) -> bool:
     images = [cell for header in headers for cell in table.columns[header] if cell]
     are_copies = bool(images) and all(cell.startswith(f"{_EDITS}/") for cell in images)
     return table.path.suffix == ".csv" and are_copies
-
-
-def _unused(folder: Path, stem: str, ending: str) -> Path:
-    path = folder / f"{stem}{ending}"
-    number = 1
-    while path.exists():
-        number += 1
-        path = folder / f"{stem}{number}{ending}"
-    return path

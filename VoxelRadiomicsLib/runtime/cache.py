@@ -2,13 +2,17 @@
 
 import hashlib
 import json
+import math
 import os
+import re
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from VoxelRadiomicsLib.runtime.errors import InputError
 
 COMPILING = "Compiling for this computer. This takes under a minute, on first use only."
 
@@ -38,6 +42,13 @@ _LIBRARIES = (
     "PyWavelets",
 )
 _PACKAGE = Path(__file__).parents[1]
+_LIMIT_VARIABLE = "VOXELRADIOMICS_CACHE_GB"
+_DEFAULT_GIGABYTES = 10
+_BYTES_IN_A_BLOCK = 4096
+"""The least that a file takes on disk."""
+_KEY_LENGTH = 40
+# The user may have named a folder that holds other things, which are not ours to drop.
+_RESULT_NAME = re.compile(rf"(\.[0-9a-f]{{8}}\.)?[0-9a-f]{{{_KEY_LENGTH}}}\.(json|npy)")
 
 
 def cache_folder() -> Path:
@@ -100,20 +111,23 @@ class Entry:
 
     def __init__(self, kind: str, key: Any, layer: str) -> None:
         code = source_digest(*LAYERS[: LAYERS.index(layer) + 1])
-        name = digest_of([key, code, library_versions()])[:40]
+        name = digest_of([key, code, library_versions()])[:_KEY_LENGTH]
         self.path = cache_folder() / kind / f"{name}.json"
 
     def read(self) -> Any:
         """Return the result, or None if it is absent or damaged."""
         try:
             stored = json.loads(self.path.read_bytes())
-            return stored["value"] if stored["check"] == digest_of(stored["value"]) else None
+            if stored["check"] != digest_of(stored["value"]):
+                return None
         except (OSError, ValueError, LookupError, TypeError):
             return None
+        mark_used(self.path)
+        return stored["value"]
 
     def write(self, value: Any) -> None:
-        """Store a result that JSON can hold."""
-        with replacing(self.path) as draft:
+        """Store a result that JSON can hold. A cache that is gone or full stops no work."""
+        with suppress(OSError), replacing(self.path) as draft:
             draft.write_text(json.dumps({"check": digest_of(value), "value": value}))
 
     def get(self, compute: Callable[[], Any]) -> Any:
@@ -123,3 +137,48 @@ class Entry:
             value = compute()
             self.write(value)
         return value
+
+
+def mark_used(path: Path) -> None:
+    """Make a cached file the last to be dropped."""
+    with suppress(OSError):
+        os.utime(path)
+
+
+def cache_limit() -> float:
+    """Return the most bytes of results that the cache keeps between runs."""
+    stated = os.environ.get(_LIMIT_VARIABLE) or _DEFAULT_GIGABYTES
+    try:
+        gigabytes = float(stated)
+    except ValueError:
+        gigabytes = math.nan
+    if not gigabytes >= 0:
+        raise InputError(f"{_LIMIT_VARIABLE} must be a number such as 2.5, not '{stated}'.")
+    return gigabytes * 1e9
+
+
+class _Stored(NamedTuple):
+    last_used: float
+    size: int
+    path: str
+
+
+def trim_cache(limit: float) -> None:
+    """Drop the results that were used least recently, until the rest fit in `limit` bytes."""
+    total = 0
+    for result in sorted(_stored_results(), reverse=True):
+        total += max(result.size, _BYTES_IN_A_BLOCK)
+        if total > limit:
+            with suppress(OSError):
+                Path(result.path).unlink()
+
+
+def _stored_results() -> Iterator[_Stored]:
+    # Another run, or the user, may be deleting these meanwhile.
+    with suppress(OSError):
+        for kind in cache_folder().iterdir():
+            with suppress(OSError), os.scandir(kind) as files:
+                for file in files:
+                    if _RESULT_NAME.fullmatch(file.name):
+                        status = file.stat()
+                        yield _Stored(status.st_mtime, status.st_size, file.path)

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from pathlib import Path
 
 _LONGEST_FILE_NAME = 60
 _RESERVED_ON_WINDOWS = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
@@ -16,6 +17,16 @@ def plain(header: str) -> str:
 def folded(text: str) -> str:
     """Return what the ways of typing one category have in common: "Male." is "male"."""
     return unicodedata.normalize("NFKC", text).casefold().strip().removesuffix(".")
+
+
+def unused_path(folder: Path, stem: str, ending: str = "") -> Path:
+    """Return a path that nothing has yet, with a number after the stem if need be."""
+    path = folder / f"{stem}{ending}"
+    number = 1
+    while path.exists():
+        number += 1
+        path = folder / f"{stem}{number}{ending}"
+    return path
 
 
 def safe_name(text: str) -> str:

@@ -1,35 +1,42 @@
-"""Writing results whole or not at all, and over other work only on request."""
+"""Writing a folder of results whole or not at all, and over earlier ones only on request."""
 
 import json
-import os
+import logging
 import platform
 import shutil
-import tempfile
-from collections.abc import Iterable, Mapping
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 from filelock import FileLock, Timeout
 
-from VoxelRadiomicsLib.runtime.cache import digest_of, file_digest, library_versions, replacing
+from VoxelRadiomicsLib.runtime.cache import digest_of, file_digest, library_versions
 from VoxelRadiomicsLib.runtime.errors import InputError
+from VoxelRadiomicsLib.runtime.names import unused_path
+from VoxelRadiomicsLib.runtime.ownership import (
+    PROVENANCE,
+    PathLike,
+    in_use,
+    not_ours,
+    read_provenance,
+    refuse_inputs,
+    write_file,
+)
 from VoxelRadiomicsLib.runtime.version import __version__
 
-PathLike: TypeAlias = str | os.PathLike[str]
+__all__ = ["OutputFolder", "PathLike", "read_provenance", "write_file"]
 
-PROVENANCE = "provenance.json"
 _LOCK = ".lock"
-_STAGE_PREFIX = ".unfinished-"
+_WORKSPACE_PREFIX = ".unfinished-"
+_RESCUED = "new-results"
+"""The subfolder for finished results that cannot take the place of the old ones."""
 
 
-def read_provenance(folder: Path) -> dict[str, Any]:
-    """Return a folder's record of how we made it, or nothing if it has none."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        record: dict[str, Any] = json.loads((folder / PROVENANCE).read_bytes())
-        if "voxelradiomics" in record["versions"] and dict(record["outputs"]) and record["work"]:
-            return record
-    return {}
+class _Move(NamedTuple):
+    source: Path
+    target: Path
 
 
 class OutputFolder:
@@ -40,7 +47,7 @@ class OutputFolder:
         work: What is being made, in parts. Earlier results whose parts are all among these are
             replaced without asking, so a study may follow its own extraction.
         names: The files and subfolders that the job may write.
-        overwrite: Whether to replace other work too.
+        overwrite: Whether to replace our results of other work too.
         inputs: Files that must never be replaced.
     """
 
@@ -50,7 +57,7 @@ class OutputFolder:
         work: Mapping[str, Any],
         names: Iterable[str],
         overwrite: bool,
-        inputs: Iterable[Path] = (),
+        inputs: Iterable[PathLike] = (),
     ) -> None:
         self.path = Path(path)
         self.record: dict[str, Any] = {}
@@ -58,7 +65,7 @@ class OutputFolder:
         self._work = {part: digest_of([value, __version__]) for part, value in work.items()}
         self._names = {*names, PROVENANCE}
         self._overwrite = overwrite
-        self._inputs = {source.resolve() for source in inputs}
+        self._inputs = list(inputs)
 
     def __enter__(self) -> Self:
         try:
@@ -75,48 +82,60 @@ class OutputFolder:
                 f"Cannot use '{self.path}' as the output folder: {error.strerror}."
             ) from error
         try:
-            self._earlier = self._replaceable()
-            for leftover in self.path.glob(f"{_STAGE_PREFIX}*"):
+            self._refuse_losses()
+            for leftover in self.path.glob(f"{_WORKSPACE_PREFIX}*"):
                 shutil.rmtree(leftover, ignore_errors=True)
-            self.stage = Path(tempfile.mkdtemp(prefix=_STAGE_PREFIX, dir=self.path))
+            # On Windows, files made under mkdtemp stay private to their owner when they are moved.
+            self._workspace = self.path / f"{_WORKSPACE_PREFIX}{uuid.uuid4().hex[:4]}"
+            self.stage = self._workspace / "new"
+            self.stage.mkdir(parents=True)
         except BaseException:
             self._lock.release()
             raise
         return self
 
-    def _replaceable(self) -> list[Path]:
-        """Return the earlier run's files, having refused to replace whatever must be kept."""
-        record = read_provenance(self.path)
+    @property
+    def scratch(self) -> Path:
+        """A folder for what only this run needs, which a cluster's workers can find too."""
+        return (self._workspace / "scratch").resolve()
+
+    def _earlier(self) -> dict[Path, str]:
+        """Return the files that an earlier run wrote here, each with its hash at the time."""
+        outputs = read_provenance(self.path).get("outputs", {})
         root = self.path.resolve()
-        hashes = {root / name: digest for name, digest in record.get("outputs", {}).items()}
+        files = {self.path / name: digest for name, digest in outputs.items()}
         earlier = {
             file: digest
-            for file, digest in hashes.items()
+            for file, digest in files.items()
             if file.is_file() and file.resolve().is_relative_to(root)
         }
-        in_the_way = [root / name for name in sorted(self._names) if (root / name).exists()]
-        for source in self._inputs:
-            if source in earlier or source in in_the_way:
-                raise InputError(
-                    f"The input '{source}' would be replaced by the results. Choose another folder."
-                )
-        if not self._overwrite and (other_work := self._other_work(record, earlier, in_the_way)):
+        if outputs:
+            earlier[self.path / PROVENANCE] = file_digest(self.path / PROVENANCE)
+        return earlier
+
+    def _refuse_losses(self) -> None:
+        """Refuse, before any work, what is already known to stand in the results' way."""
+        earlier = self._earlier()
+        targets = [self.path / name for name in sorted(self._names)]
+        refuse_inputs([*earlier, *targets], self._inputs)
+        for target in targets:
+            if target.is_file() and target not in earlier:
+                raise not_ours(target)
+        if not self._overwrite and (other_work := self._other_work(earlier)):
             raise InputError(
                 f"'{self.path}' holds {other_work}. "
-                "Choose another folder, or replace that with --overwrite."
+                "Choose another folder, or replace the results with --overwrite."
             )
-        return list(earlier)
+        for file in earlier:
+            try:
+                file.replace(file)  # Windows refuses this for a file that is open.
+            except PermissionError as error:
+                raise InputError(f"{in_use(file)}, and run this again.") from error
 
-    def _other_work(
-        self, record: Mapping[str, Any], earlier: Mapping[Path, str], in_the_way: Iterable[Path]
-    ) -> str | None:
-        """Describe what would be lost, unless the folder holds only this job's own results."""
-        if not record.get("work", {}).items() <= self._work.items():
+    def _other_work(self, earlier: Mapping[Path, str]) -> str | None:
+        """Describe what would be replaced, unless it is only this job's own results."""
+        if not read_provenance(self.path).get("work", {}).items() <= self._work.items():
             return "results of other inputs or settings"
-        for path in in_the_way:
-            is_covered_by_record = bool(record) and (path.is_dir() or path.name == PROVENANCE)
-            if path not in earlier and not is_covered_by_record:
-                return f"'{path.name}', which this run did not write"
         for file, digest in earlier.items():
             if file_digest(file) != digest:
                 return f"'{file.name}', which was changed after it was written"
@@ -132,7 +151,7 @@ class OutputFolder:
             if error is None:
                 self._publish()
         finally:
-            shutil.rmtree(self.stage, ignore_errors=True)
+            shutil.rmtree(self._workspace, ignore_errors=True)
             self._lock.release()
             if error and self._is_new:
                 with suppress(OSError):
@@ -150,28 +169,53 @@ class OutputFolder:
             "outputs": {name: file_digest(self.stage / name) for name in names},
         }
         self.write(PROVENANCE, json.dumps(record, indent=1) + "\n")
-        for file in self._earlier:
-            file.unlink()
+        try:
+            # The record goes first, so that a run cut short here is known to the next as its own.
+            self._exchange([PROVENANCE, *names])
+        except InputError as error:
+            rescued = unused_path(self.path, _RESCUED)
+            shutil.move(self.stage, rescued)
+            raise InputError(
+                f"{error} Nothing was replaced, and the new results are in '{rescued}'."
+            ) from error
+
+    def _exchange(self, names: Sequence[str]) -> None:
+        """Put the staged files in the place of the earlier ones, or else change nothing."""
+        earlier = self._earlier()
+        arrivals = [_Move(self.stage / name, self.path / name) for name in names]
+        for _, target in arrivals:
+            if target.exists() and target not in earlier:
+                raise not_ours(target)
+        departures = []
+        edited = []
+        for number, (file, digest) in enumerate(earlier.items()):
+            if file_digest(file) == digest:
+                departures.append(_Move(file, self._workspace / f"old-{number}"))
+            else:
+                copy = unused_path(file.parent, f"{file.stem}_edited", file.suffix)
+                edited.append(_Move(file, copy))
+        _move_all([*edited, *departures, *arrivals])
+        for file, copy in edited:
+            logging.getLogger(__name__).warning("Your changed %s is kept as %s.", file.name, copy)
+        for file in earlier:
             with suppress(OSError):  # A folder that still holds something stays.
-                for parent in file.relative_to(self.path.resolve()).parents[:-1]:
+                for parent in file.relative_to(self.path).parents[:-1]:
                     (self.path / parent).rmdir()
-        # The record goes first, so that a run cut short here is known to the next as its own.
-        for name in (PROVENANCE, *names):
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.stage / name).replace(self.path / name)
 
 
-def write_file(path: PathLike, content: bytes, overwrite: bool) -> None:
-    """Write a lone result. A file with other content is replaced only on request."""
-    path = Path(path)
-    if path.is_dir():
-        raise InputError(
-            f"'{path}' is a folder. Give the name of the file to write, such as "
-            f"{path / 'table.csv'}."
-        )
-    if path.exists() and not overwrite and path.read_bytes() != content:
-        raise InputError(
-            f"'{path}' holds other work. Choose another name, or replace it with --overwrite."
-        )
-    with replacing(path) as draft:
-        draft.write_bytes(content)
+def _move_all(moves: Sequence[_Move]) -> None:
+    """Make every move or, if one fails or is interrupted, none."""
+    done: list[_Move] = []
+    try:
+        for move in moves:
+            move.target.parent.mkdir(parents=True, exist_ok=True)
+            move.source.replace(move.target)
+            done.append(move)
+    except BaseException as error:
+        for source, target in reversed(done):
+            target.replace(source)
+        if isinstance(error, PermissionError):
+            raise InputError(f"{in_use(error.filename)}, and run this again.") from error
+        if isinstance(error, OSError):
+            raise InputError(f"Cannot write '{error.filename}': {error.strerror}.") from error
+        raise

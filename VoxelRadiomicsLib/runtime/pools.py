@@ -7,7 +7,7 @@ import tempfile
 import threading
 import warnings
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Future
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -37,8 +37,8 @@ class Pool(Protocol):
     def has_died(self, future: "Future[Any]") -> bool:
         """Tell whether a finished task lost its process."""
 
-    def pass_on_notices(self) -> None:
-        """Log what the workers want the user to know."""
+    def look_in(self) -> None:
+        """Log what the workers want the user to know, and raise if they are out of reach."""
 
     def release(self) -> None:
         """Free what can be started again."""
@@ -94,7 +94,7 @@ class LocalPool:
     def has_died(self, future: "Future[Any]") -> bool:
         return isinstance(future.exception(), BrokenExecutor)
 
-    def pass_on_notices(self) -> None:
+    def look_in(self) -> None:
         if not self._has_told_of_compiling and self._compiling_flag.exists():
             self._has_told_of_compiling = True
             logging.getLogger(__name__).warning(COMPILING)
@@ -129,17 +129,32 @@ class ClusterPool:
             )
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot reach the Dask scheduler at {address}: {error}") from error
+        self._address = address
         self._executor = self._client.get_executor(pure=False)
         self._death = distributed.KilledWorker
 
     def submit(self, function: Callable[..., Any], argument: Any) -> "Future[Any]":
-        return self._executor.submit(function, argument, 1)
+        try:
+            return self._executor.submit(function, argument, 1)
+        except Exception:  # Dask has several errors for a closed client.
+            self.look_in()
+            raise
 
     def has_died(self, future: "Future[Any]") -> bool:
+        # Dask cancels every task when it loses the scheduler.
+        if future.cancelled() or isinstance(future.exception(), CancelledError):
+            raise self._lost()
         return isinstance(future.exception(), self._death)
 
-    def pass_on_notices(self) -> None:
-        """A cluster's workers keep logs of their own."""
+    def look_in(self) -> None:
+        if self._client.status != "running":
+            raise self._lost()
+
+    def _lost(self) -> ConnectionError:
+        return ConnectionError(
+            f"The Dask scheduler at {self._address} was lost. Finished work is kept: start the "
+            "cluster again, or leave out --scheduler, and the same command resumes."
+        )
 
     def release(self) -> None:
         """The cluster's workers are not ours to stop."""

@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from typing import Generic, Self, TypeVar
 
-from VoxelRadiomicsLib.runtime.cache import Entry
+from VoxelRadiomicsLib.runtime.cache import Entry, cache_limit, trim_cache
 from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsLib.runtime.pools import ClusterPool, LocalPool, Pool
 from VoxelRadiomicsLib.runtime.progress import Progress
@@ -29,6 +29,8 @@ class Task(Generic[Result]):
     """Its cost beside the stage's other tasks."""
     entry: Entry | None = None
     """Where the result is cached, which JSON must then be able to hold."""
+    verify: Callable[[], None] | None = None
+    """Runs in the worker after `call`. It raises, and so stops all work, if the result is void."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Workers:
         self._scheduler = scheduler
 
     def __enter__(self) -> Self:
+        self._cache_limit = cache_limit()
         self._pool: Pool
         if self._scheduler:
             self._pool = ClusterPool(self._scheduler)
@@ -56,6 +59,7 @@ class Workers:
 
     def __exit__(self, *_: object) -> None:
         self._pool.close()
+        trim_cache(self._cache_limit)
 
     def release(self) -> None:
         """Stop this computer's worker processes to free their memory. They restart when needed."""
@@ -102,8 +106,8 @@ class Workers:
             slots = 1 if suspects else self._pool.slots
             while waiting and len(running) < slots:
                 place = waiting.popleft()
-                running[self._pool.submit(_attempt, tasks[place].call)] = place
-            self._pool.pass_on_notices()
+                running[self._pool.submit(_attempt, tasks[place])] = place
+            self._pool.look_in()
             for future in wait(running, _SECONDS_BETWEEN_REPORTS, FIRST_COMPLETED).done:
                 place = running[future]
                 if self._pool.has_died(future):
@@ -129,8 +133,12 @@ def _death_of(task: Task[object], stage: str) -> ChildProcessError:
     )
 
 
-def _attempt(call: Callable[..., Value], threads: int | None) -> Value | Failure:
+def _attempt(task: Task[Value], threads: int | None) -> Value | Failure:
+    result: Value | Failure
     try:
-        return call(threads=threads)
+        result = task.call(threads=threads)
     except InputError as error:
-        return Failure(str(error))
+        result = Failure(str(error))
+    if task.verify:
+        task.verify()
+    return result
