@@ -1,12 +1,16 @@
 """Tables and settings files as people save them."""
 
+import gzip
+
+import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 
 import VoxelRadiomicsLib as vr
 from VoxelRadiomicsLib.cohort.clinical import read_patient_data
 from VoxelRadiomicsLib.config.study_options import StudyOptions
-from VoxelRadiomicsLib.files.tables import csv_bytes, read_table
+from VoxelRadiomicsLib.files.tables import csv_bytes, read_table, table_bytes
 from VoxelRadiomicsLib.learning.outcomes.binary import Binary
 from VoxelRadiomicsLib.runtime.names import safe_name
 
@@ -40,6 +44,62 @@ def test_ways_of_saving_give_the_clean_table(tmp_path, way):
     assert content_of(file) == EXPECTED
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_excels_other_encodings(tmp_path, encoding):
+    (file := tmp_path / "table.txt").write_bytes(CLEAN.replace(",", "\t").encode(encoding))
+    assert content_of(file) == EXPECTED
+
+
+def test_a_packed_table(tmp_path):
+    (file := tmp_path / "table.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    assert content_of(file) == EXPECTED
+
+
+def test_a_data_frame_is_the_table_that_it_would_be_saved_as():
+    frame = pd.DataFrame(dict(zip(["patient_id", "size", "event"], EXPECTED, strict=True)))
+    assert content_of(frame) == EXPECTED
+    assert content_of(frame.set_index("patient_id")) == EXPECTED
+    assert content_of(frame.set_index("patient_id").rename_axis(None)) == EXPECTED
+    gaps = pd.DataFrame({"a": [1.248, np.nan, 987], "b": pd.array([None, 1, 2], dtype="Int64")})
+    np.testing.assert_array_equal(read_table(gaps).numbers("a"), gaps.a)
+    np.testing.assert_array_equal(read_table(gaps).numbers("b"), [np.nan, 1, 2])
+
+
+@pytest.mark.parametrize("name", ["table.xlsx", "table.tsv", "table.csv"])
+def test_a_table_is_written_as_its_name_says_and_reads_back(tmp_path, name):
+    columns = {"id": ["007", "=1+1", "12345678901234567890"], "size": ["1.5", "", "59"]}
+    file = tmp_path / name
+    file.write_bytes(table_bytes(file, columns, zip(*columns.values(), strict=True)))
+    assert read_table(file).columns == columns
+    if name.endswith("xlsx"):
+        sheet = openpyxl.load_workbook(file).active
+        assert (sheet["A2"].value, sheet["A3"].data_type, sheet["B2"].value) == ("007", "s", 1.5)
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (['a,"2,3","1,248"', "b,4,987"], [1248, 987]),
+        (['a,"2,3","1,248"', 'b,4,"12,000.5"'], [1248, 12000.5]),
+        (['a,"2,3",1.248', "b,4,987"], [1.248, 987]),
+        (["a;2,3;1,248", "b;4;0,5"], [1.248, 0.5]),
+        (["a;72,5;1,248", "b;4;2"], [1.248, 2]),
+        (["a;72,5;1.248", "b;4;987"], [1248, 987]),
+        (['a,"2,3","1,248"', 'b,4,"2,310"'], None),
+        (["a;2,3;1,248", "b;4;2,310"], None),
+        (["a;72,5;1,248", "b;4;987"], None),
+    ],
+)
+def test_thousands_are_told_from_decimals_or_refused(tmp_path, rows, expected):
+    header = "id;other;size" if ";" in rows[0] else "id,other,size"
+    (file := tmp_path / "table.csv").write_text("\n".join([header, *rows]))
+    if expected:
+        assert read_table(file).numbers("size").tolist() == expected
+    else:
+        with pytest.raises(vr.InputError, match="'1,248' could be a decimal"):
+            read_table(file).numbers("size")
+
+
 def test_a_workbook_with_notes_a_title_and_padded_ids(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Read me first"])
@@ -60,15 +120,14 @@ def test_a_workbook_with_notes_a_title_and_padded_ids(tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (CLEAN.encode("cp1252"), "not UTF-8"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (b"\xd0\xcf\x11\xe0\0\0", "not a text table"),
         (
             b"patient_id;size;event\na;1.234;1\n",
             "'1.234' could be a decimal or a number of thousands",
         ),
         (b"patient_id,size,event\na,1,5,1\nb,2,0\n", "line 2 has 4 cells"),
         (b"patient_id,size,event\na,big,1\n", "line 2 has 'big'"),
-        (b"patient_id,size,size\na,1,1\n", "'size' appears twice"),
+        (b"patient_id,size,size\na,1,2\n", "'size' appears twice"),
         (b"", "needs a header"),
     ],
 )
@@ -85,7 +144,9 @@ def labels_of(tmp_path, cells, **options):
     ).labels.tolist()
 
 
-@pytest.mark.parametrize("cells", [("1", "0"), ("1.0", "0.0"), ("Yes", "no"), ("TRUE", "FALSE")])
+@pytest.mark.parametrize(
+    "cells", [("1", "0"), ("1.0", "0.0"), ("Yes", "no"), ("TRUE", "FALSE"), ("+", "-")]
+)
 def test_spellings_of_an_outcome(tmp_path, cells):
     assert labels_of(tmp_path, cells) == [1, 0]
 

@@ -233,3 +233,30 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(cohort, tmp_path):
     )
     assert (run.returncode, "the limit is 500,000,000" in run.stderr) == (2, True)
     assert np.char.count(run.stderr, "Error") == 1
+
+
+def test_a_mask_saved_during_a_run_stops_it_and_leaves_no_wrong_value(cohort, tmp_path, new_cache):
+    new_cache()
+    expected = extract(cohort, tmp_path / "clean")[0]
+    new_cache("second")
+    mask = cohort.parent / "P04/mask.nrrd"
+    original = mask.read_bytes()
+
+    def progress(stage, share):
+        if stage == "Extracting features" and mask.read_bytes() == original:
+            sitk.WriteImage(sitk.BinaryErode(sitk.ReadImage(mask)), mask)
+
+    with pytest.raises(vr.InputError, match="mask of P04 changed during the run"):
+        vr.extract_features(cohort, out=tmp_path / "a", settings=cohorts.QUICK, progress=progress)
+    mask.write_bytes(original)
+    assert extract(cohort, tmp_path / "b")[0].equals(expected)
+
+
+def test_no_command_replaces_the_table_that_it_reads(cohort):
+    before = cohort.read_bytes()
+    for arguments in (
+        ("features", cohort, "--features", "firstorder_Mean"),
+        ("cohort", cohort.parent, "--sheet", cohort),
+    ):
+        cli(*arguments, "--out", cohort, "--overwrite", status=2)
+    assert cohort.read_bytes() == before

@@ -10,7 +10,7 @@ from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.measuring.channels import Channel, Channels
 from VoxelRadiomicsLib.runtime.cache import Entry
 from VoxelRadiomicsLib.runtime.errors import InputError
-from VoxelRadiomicsLib.runtime.workers import Task, Workers
+from VoxelRadiomicsLib.runtime.workers import Workers
 
 _LOW_OVERLAP = 0.7
 # Rounding the cohort's range to hundredths keeps the bins from changing with its last digits.
@@ -26,9 +26,8 @@ def check_patients(cohort: Cohort, channels: Channels, workers: Workers) -> Rost
         for channel in channels
     ]
     tasks = [
-        Task(
+        patient.task(
             partial(facts_of_patient, patient, channels),
-            patient.id,
             entry=Entry("checks", [settings, channels.lead, patient.key], "cohort"),
         )
         for patient in cohort.patients

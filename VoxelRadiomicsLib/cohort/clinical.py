@@ -1,14 +1,22 @@
 """A table's columns about its patients: the outcome, the centres and clinical values."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from VoxelRadiomicsLib.cohort.column_checks import (
+    copies_outcome,
+    missing_value_codes,
+    unfit_times,
+    yields_nothing,
+)
 from VoxelRadiomicsLib.config.study_options import StudyOptions
 from VoxelRadiomicsLib.files.tables import Table, is_missing
+from VoxelRadiomicsLib.files.tables.numbers import category_in
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.learning.outcomes import outcome_type_of
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
@@ -21,6 +29,8 @@ CLINICAL = "clinical"
 """The name of the model that has the clinical columns alone."""
 
 _MOST_CATEGORIES = 20
+_CENTRE_HEADERS = ["centre", "center"]
+_DATE = re.compile(r"\d{1,4}([-/. ])\w{1,9}\1\d{1,4}")
 
 
 @dataclass(frozen=True)
@@ -49,22 +59,53 @@ class PatientData:
         return [None if array is None else array.tolist() for array in arrays]
 
 
+def named_columns(table: Table, options: StudyOptions) -> list[str]:
+    """Return those of a table's columns to which the options give a part in the study."""
+    names = [options.outcome, options.time, options.group, *table.rejoined(options.clinical)]
+    names += [options.centre] if options.centre else _CENTRE_HEADERS
+    return [header for name in names if name and (header := table.find(name))]
+
+
+def read_outcome(
+    kind: type[Outcome],
+    table: Table,
+    ids: Sequence[str],
+    options: StudyOptions,
+    problems: list[str],
+) -> Outcome:
+    """Read the outcome's columns, adding whatever is missing or cannot be meant to the problems."""
+    if options.time:
+        header = table.header(options.time)
+        if dates := [cell for cell in table[header] if _DATE.match(cell)]:
+            raise InputError(
+                f"'{header}' holds dates, such as {dates[0]}. Give the time from the start of "
+                "follow-up, in days, months or years."
+            )
+        problems += unfit_times(header, table.numbers(header), ids)
+    return kind.read(table, ids, options, problems)
+
+
 def read_patient_data(
     table: Table, ids: Sequence[str], options: StudyOptions, problems: list[str]
 ) -> PatientData:
-    """Read the columns that the options name, adding whatever is missing to the problems."""
-    outcome = outcome_type_of(options).read(table, ids, options, problems)
+    """Read the columns that the options name, adding whatever is wrong to the problems."""
+    outcome = read_outcome(outcome_type_of(options), table, ids, options, problems)
     endpoints = [table.header(name) for name in (options.outcome, options.time) if name]
     clinical: dict[Column, Array] = {}
     categories: dict[str, list[str]] = {}
-    for header in map(table.header, options.clinical):
+    for header in dict.fromkeys(map(table.header, table.rejoined(options.clinical))):
         if header in endpoints:
             raise InputError(f"'{header}' is the outcome, so it cannot be a predictor too.")
         if _is_numeric(table, header):
-            clinical[Column("table", header)] = table.numbers(header)
+            values = table.numbers(header)
+            clinical[Column("table", header)] = values
+            problems += missing_value_codes(header, values, ids)
         else:
             categories[header] = _categories(table, header)
-            clinical |= _indicators(table, header, categories[header])
+            values = _codes(table, header, categories[header])
+            clinical |= _indicators(header, values, categories[header])
+        problems += yields_nothing(header, values)
+        problems += copies_outcome(header, values, outcome.columns())
     return PatientData(outcome, _centres(table, options, problems), clinical, categories)
 
 
@@ -72,27 +113,32 @@ def _centres(table: Table, options: StudyOptions, problems: list[str]) -> Array 
     """Return each row's centre, if the table or the options name a column of them."""
     if options.centre == "none":
         return None
-    header = table.header(options.centre) if options.centre else table.find("centre", "center")
+    header = table.header(options.centre) if options.centre else table.find(*_CENTRE_HEADERS)
     if header is None:
         return None
     for line, cell in zip(table.lines, table[header], strict=True):
         if is_missing(cell):
             problems.append(f"line {line} has no {header}")
-    return np.array([folded(cell) for cell in table[header]])
+    centres = np.array([folded(cell) for cell in table[header]])
+    if options.centre and len(set(centres)) == 1:
+        problems.append(f"'{header}' names one centre only, so none can be left out")
+    return centres
 
 
 def _is_numeric(table: Table, header: str) -> bool:
     """Text among mostly numbers is a typing error, which reading them as numbers will name."""
-    known = [cell for cell in table[header] if not is_missing(cell)]
-    numbers = sum(table.number(cell) is not None for cell in known)
-    return numbers >= len(known) / 2
+    rows = zip(table.texts(header), table.values(header), strict=True)
+    known = [value for text, value in rows if text is not None]
+    if any(text.endswith("+") for text in table[header]):  # Grades such as 0, 1+ and 2+.
+        return False
+    return sum(value is not None for value in known) >= len(known) / 2
 
 
 def _categories(table: Table, header: str) -> list[str]:
     """Return a column's categories in alphabetical order, each as it is first spelt."""
     spellings: dict[str, str] = {}
-    for cell in table[header]:
-        if not is_missing(cell):
+    for cell in table.texts(header):
+        if cell is not None:
             spellings.setdefault(folded(cell), cell)
     if len(spellings) > _MOST_CATEGORIES:
         raise InputError(
@@ -102,16 +148,19 @@ def _categories(table: Table, header: str) -> list[str]:
     return [spellings[key] for key in sorted(spellings)]
 
 
-def _indicators(table: Table, header: str, categories: Sequence[str]) -> dict[Column, Array]:
+def _codes(table: Table, header: str, categories: Sequence[str]) -> Array:
+    """Return each row's place among the categories, or NaN."""
+    places = {folded(category): place for place, category in enumerate(categories)}
+    texts = table.texts(header)
+    return np.array([math.nan if text is None else places[folded(text)] for text in texts], float)
+
+
+def _indicators(header: str, codes: Array, categories: Sequence[str]) -> dict[Column, Array]:
     """Return a 0/1 column for each category but the first."""
-    columns = {}
-    for level in categories[1:]:
-        values = [
-            math.nan if is_missing(cell) else folded(cell) == folded(level)
-            for cell in table[header]
-        ]
-        columns[Column("table", header, level=level)] = np.array(values, float)
-    return columns
+    return {
+        Column("table", header, level=level): np.where(np.isnan(codes), np.nan, codes == place)
+        for place, level in enumerate(categories[1:], 1)
+    }
 
 
 def cells_for(model: Model, table: Table) -> list[dict[str, Any]]:
@@ -119,7 +168,9 @@ def cells_for(model: Model, table: Table) -> list[dict[str, Any]]:
     columns: dict[str, list[Any]] = {}
     for header in model.table_columns:
         if header in model.categories:
-            columns[header] = [None if is_missing(cell) else cell for cell in table[header]]
+            columns[header] = [
+                category_in(cell, model.categories[header]) for cell in table[header]
+            ]
         else:
             columns[header] = table.numbers(header).tolist()
     rows = range(len(table.lines))

@@ -3,7 +3,8 @@
 import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from VoxelRadiomicsLib.cohort.patients import Cohort, Patient
@@ -35,15 +36,28 @@ def role_header(table: Table, name: str, role: str) -> str | None:
     headers = [f"{name}_{role}"]
     if role in _SHARED_ROLES or name == _UNNAMED:
         headers.append(role)
-    if name == _UNNAMED and role == "segment":
+    if name == _UNNAMED and role == "segment" and _has_mask_labels(table):
         headers.append("label")
     return table.find(*headers)
 
 
-def read_cohort(table: Table, problems: list[str], names: Sequence[str] | None = None) -> Cohort:
+def _has_mask_labels(table: Table) -> bool:
+    """PyRadiomics' Label is a mask's value from 1. With a 0 or a word in it, it is a class."""
+    if not table.find("label"):
+        return False
+    return not any(value is None or value < 1 for value in table.values("label"))
+
+
+def read_cohort(
+    table: Table,
+    problems: list[str],
+    names: Sequence[str] | None = None,
+    taken: Collection[str] = (),
+) -> Cohort:
     """Read the named images' columns, or all, adding what is wrong with rows to `problems`.
 
-    The images keep the spelling of `names`.
+    The images keep the spelling of `names`. A label column that is `taken`, as the outcome say,
+    chooses no segment.
     """
     ids = table[table.id_header or "patient_id"]
     if names is None:
@@ -58,8 +72,13 @@ def read_cohort(table: Table, problems: list[str], names: Sequence[str] | None =
     problems += table.missing_ids()
     problems += _repeated_ids(table, ids)
     patients = [Patient(id_, row, {}) for row, id_ in enumerate(ids)]
+    free = {
+        header: cells
+        for header, cells in table.columns.items()
+        if header not in taken or plain(header) != "label"
+    }
     for name in names:
-        _add_image(table, name, patients, problems)
+        _add_image(replace(table, columns=free), name, patients, problems)
     return Cohort(table, list(names), patients)
 
 
@@ -97,10 +116,15 @@ def _add_image(table: Table, name: str, patients: list[Patient], problems: list[
     for patient in patients:
         segment = table[segments][patient.row] if segments else ""
         dose = Dose(weights[patient.row], doses[patient.row])
-        patient.images[name] = ImageFiles({}, segment or None, dose)
+        patient.images[name] = ImageFiles({}, _segment_in(segment), dose)
     for role in ROLES:
         if header := role_header(table, name, role):
             _add_paths(table, name, role, header, patients, problems)
+
+
+def _segment_in(cell: str) -> str | None:
+    """A column of labels with a gap in it is saved by pandas as 1.0, 2.0 and so on."""
+    return re.sub(r"^(\d+)\.0$", r"\1", cell) or None
 
 
 def _amounts(table: Table, name: str, role: str) -> list[float | None]:

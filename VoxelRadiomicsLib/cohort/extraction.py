@@ -74,7 +74,7 @@ def _task(
         call = partial(measure_patient, patient.read, stored.channels_of(lacking), lacking, None)
     else:
         return None
-    return Task(call, patient.id, weight=roster.seconds(patient))
+    return patient.task(call, weight=roster.seconds(patient))
 
 
 def _record_counts(

@@ -1,70 +1,138 @@
-"""A table of features from any tool: which of its columns are candidates, and what they mean."""
+"""A table of features from any tool, read and checked for a study."""
 
-import re
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
+from dataclasses import dataclass
 from pathlib import Path
 
-from VoxelRadiomicsLib.cohort.planning import pick, robust_features
-from VoxelRadiomicsLib.config.catalogue import PYRADIOMICS_FEATURES, REGION_FAMILIES
+import numpy as np
+
+from VoxelRadiomicsLib.cohort.clinical import PatientData, named_columns, read_patient_data
+from VoxelRadiomicsLib.cohort.column_checks import (
+    copies_outcome,
+    missing_value_codes,
+    yields_nothing,
+)
+from VoxelRadiomicsLib.cohort.feature_choice import default_columns, matching_columns
+from VoxelRadiomicsLib.cohort.feature_names import is_clinical, is_feature, is_metadata
+from VoxelRadiomicsLib.cohort.grouping import repeated_rows, unnamed_ids
+from VoxelRadiomicsLib.cohort.joining import with_sheet
+from VoxelRadiomicsLib.cohort.planning import known_columns, pick
+from VoxelRadiomicsLib.cohort.ratings import Screening, screen
 from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.config.study_options import StudyOptions
-from VoxelRadiomicsLib.files.tables import Table
+from VoxelRadiomicsLib.files.tables import Table, TableLike, read_table
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.measuring.channels import Channel, Channels
 from VoxelRadiomicsLib.measuring.columns import Column
-from VoxelRadiomicsLib.runtime.cache import file_digest
 from VoxelRadiomicsLib.runtime.errors import InputError, refuse_all
-from VoxelRadiomicsLib.runtime.output_folder import read_provenance
+from VoxelRadiomicsLib.runtime.ownership import provenance_of
 
-_FAMILIES = "|".join([*REGION_FAMILIES, "shape2D", "filter"])
-_FEATURE = re.compile(rf"(?i)(?:^|[_.])((?:{_FAMILIES})_[A-Za-z0-9-]+)")
-# "Id" is a GLCM feature, but far more often a patient's ID.
-_BARE_NAMES = {name.partition("_")[2] for name in PYRADIOMICS_FEATURES} - {"Id"}
+_VOLUME_ENDINGS = ("VoxelVolume", "MeshVolume", "Volume(IBSI:RNU0)[mm3]", "morph_volume")
+_CUBIC_MM_IN_A_ML = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureTable:
+    """All that a study takes from a table of features and its clinical sheet."""
+
+    ids: list[str]
+    values: dict[Column, Array]
+    """The candidates."""
+    data: PatientData
+    channels: Channels
+    """Those that made the table, if it is an unchanged one of ours."""
+    baselines: dict[str, Array]
+    screening: Screening | None
+    sources: list[Path]
+    digests: list[str]
+    """Of the table and the sheet, as they were read."""
+
+
+def read_feature_table(
+    source: TableLike, sheet: TableLike | None, patterns: Sequence[str], options: StudyOptions
+) -> FeatureTable:
+    """Read the candidates and the outcome, refusing at once all that cannot be meant."""
+    table = read_table(source)
+    ids = table.row_names()
+    if table.id_header is None and options.group and table.find(options.group):
+        ids = table[options.group]
+    facts = table if sheet is None else with_sheet(table, ids, sheet)
+    problems = table.missing_ids()
+    data = read_patient_data(facts, ids, options, problems)
+    heading = f"The table '{facts.path}' needs correcting"
+    refuse_all(heading, problems)
+
+    roles = {table.id_header, *named_columns(table, options)}
+    free = [header for header in table.columns if header not in roles]
+    if not options.group:
+        suspects = [
+            own for own in free if not (is_feature(own) or is_metadata(own) or is_clinical(own))
+        ]
+        refuse_all(heading, unnamed_ids(table, suspects, data.outcome.groups, data.outcome.strata))
+    headers = _chosen(table, free, patterns, options)
+    screening = screen(options.robust, options.min_icc, headers) if options.robust else None
+    numbers = {own: table.numbers(own) for own in (screening.kept if screening else headers)}
+    named = headers if options.use else [table.find(own) for own in table.rejoined(patterns)]
+    for header in numbers.keys() & set(named):
+        problems += yields_nothing(header, numbers[header])
+    problems += _unfit_features(numbers, ids, data)
+    refuse_all(f"The table '{table.path}' needs correcting", problems)
+
+    channels = channels_that_made(table)
+    known = known_columns(channels) if channels else {}
+    tables = [table] if sheet is None else [table, facts]
+    return FeatureTable(
+        ids=ids,
+        values={known.get(own, Column("table", own)): values for own, values in numbers.items()},
+        data=data,
+        channels=channels,
+        baselines=volume_baseline(table),
+        screening=screening,
+        sources=[own.path for own in tables],
+        digests=[own.digest for own in tables],
+    )
+
+
+def _chosen(
+    table: Table, free: Sequence[str], patterns: Sequence[str], options: StudyOptions
+) -> list[str]:
+    if options.use:
+        if patterns or options.robust:
+            raise InputError(
+                "use fixes the features, which leaves nothing for columns or robust to choose."
+            )
+        return pick(table.rejoined(options.use), free)
+    return matching_columns(table, free, patterns) if patterns else default_columns(table, free)
+
+
+def _unfit_features(
+    numbers: Mapping[str, Array], ids: Sequence[str], data: PatientData
+) -> list[str]:
+    outcome = data.outcome.columns()
+    problems = []
+    for header, values in numbers.items():
+        problems += missing_value_codes(header, values, ids, is_clinical=False)
+        problems += copies_outcome(header, values, outcome)
+    by_row = np.column_stack(list(numbers.values()))
+    return problems + empty_rows(by_row, ids) + repeated_rows(by_row, ids, data.outcome.groups)
+
+
+def empty_rows(values: Array, ids: Sequence[str]) -> list[str]:
+    """Find the rows whose score would be made of nothing but other patients' means."""
+    rows = np.flatnonzero(np.isnan(values).all(axis=1)).tolist()
+    return [f"{ids[row]} has no value for any feature. Fill in or remove the row" for row in rows]
 
 
 def candidate_headers(table: Table, patterns: Sequence[str], options: StudyOptions) -> list[str]:
     """Return the columns that the user chose, or else those that carry a feature's name."""
-    roles = (options.outcome, options.time, options.group, options.centre, *options.clinical)
-    reserved = {table.id_header, *(table.find(name) for name in roles if name)}
-    free = [header for header in table.columns if header not in reserved]
-    if options.use:
-        return pick(options.use, free)
-    headers = _matching(table, free, patterns) if patterns else list(filter(_is_feature, free))
-    wanted = "a feature's name"
-    if options.robust:
-        rated = robust_features(options)
-        headers = [header for header in headers if _feature_in(header) in rated]
-        wanted = "a highly rated feature's name"
-    if not headers:
-        raise InputError(
-            f"No column of '{table.path}' has {wanted}, such as CT_glcm_Contrast. Choose columns "
-            "with --columns, such as 'f*'."
-        )
-    return headers
+    roles = {table.id_header, *named_columns(table, options)}
+    headers = _chosen(table, [own for own in table.columns if own not in roles], patterns, options)
+    return screen(options.robust, options.min_icc, headers).kept if options.robust else headers
 
 
-def _feature_in(header: str) -> str | None:
-    match = _FEATURE.search(header)
-    return match[1] if match else None
-
-
-def _is_feature(header: str) -> bool:
-    if "diagnostics_" in header.lower():
-        return False
-    return header in _BARE_NAMES or _feature_in(header) is not None
-
-
-def _matching(table: Table, headers: Sequence[str], patterns: Sequence[str]) -> list[str]:
-    matched = set()
-    problems = []
-    for pattern in patterns:
-        own = {h for h in headers if h == pattern or fnmatchcase(h.lower(), pattern.lower())}
-        if not own:
-            problems.append(f"no column matches '{pattern}'")
-        matched |= own
-    refuse_all(f"In '{table.path}'", problems)
-    return [header for header in headers if header in matched]
+def channels_behind(path: Path) -> Channels:
+    """As `channels_that_made`, for a table's file."""
+    return channels_that_made(read_table(path))
 
 
 def of_image_set(columns: Mapping[Column, Array], label: str) -> dict[Column, Array]:
@@ -79,19 +147,17 @@ def of_image_set(columns: Mapping[Column, Array], label: str) -> dict[Column, Ar
 
 def volume_baseline(table: Table) -> dict[str, Array]:
     """Return the ROI's volume in mL, as ATV, if the table has it."""
-    for ending in ("VoxelVolume", "MeshVolume"):
+    for ending in _VOLUME_ENDINGS:
         for header in table.columns:
             if header.endswith(ending):
-                return {"ATV": table.numbers(header) / 1000}
+                return {"ATV": table.numbers(header) / _CUBIC_MM_IN_A_ML}
     return {}
 
 
-def channels_behind(path: Path) -> Channels:
+def channels_that_made(table: Table) -> Channels:
     """Return the channels that made an unchanged table of ours, so that its model can map."""
-    record = read_provenance(path.parent)
+    record = provenance_of(table.path, table.digest)
     if record.get("command") not in ("extract", "run"):
-        return Channels()
-    if record["outputs"].get(path.name) != file_digest(path):
         return Channels()
     channels = [Channel(name, Settings.from_dict(own)) for name, own in record["images"].items()]
     # Results folders of format 1 name no lead: it was the first image.

@@ -2,17 +2,25 @@
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
 
-from VoxelRadiomicsLib.files.image_files import ImageFiles
+from VoxelRadiomicsLib.files.image_files import ImageFiles, content_digest
 from VoxelRadiomicsLib.files.tables import Table
 from VoxelRadiomicsLib.images.scan import Scan
 from VoxelRadiomicsLib.measuring.channels import Channels
-from VoxelRadiomicsLib.runtime.errors import blaming
+from VoxelRadiomicsLib.runtime.cache import Entry
+from VoxelRadiomicsLib.runtime.errors import InputError, blaming
 from VoxelRadiomicsLib.runtime.names import safe_name
 from VoxelRadiomicsLib.runtime.progress import in_threads
+from VoxelRadiomicsLib.runtime.workers import Task
 
-_QUOTED_PATH = re.compile(r"""['"][^'"\n]*[\\/][^'"\n]*['"]""")
+Result = TypeVar("Result")
+
+_ABSOLUTE_PATH = re.compile(r"""(?<![\w)\]])(?:[A-Za-z]:[\\/]|\\\\|/(?=[^\s/][^/\n]*/)).*""")
+"""Names may hold spaces and quotes, so nothing but the end of the line is sure to end a path."""
 
 
 @dataclass
@@ -49,13 +57,46 @@ class Patient:
                 scans[name] = self.images[name].read(settings)
         return scans
 
+    def task(
+        self, call: Callable[..., Result], weight: float = 1.0, entry: Entry | None = None
+    ) -> Task[Result]:
+        """Return work on this patient, whose result counts only if the files are as hashed."""
+        return Task(call, self.id, weight, entry, verify=self._refuse_changed_files)
+
+    def _refuse_changed_files(self) -> None:
+        for name, files in self.images.items():
+            for role, digest in files.digests.items():
+                try:
+                    is_unchanged = content_digest(files.paths[role], role) == digest
+                except FileNotFoundError:
+                    is_unchanged = False
+                if not is_unchanged:
+                    raise InputError(
+                        f"The {name}_{role} of {self.id} changed during the run, so no results "
+                        "were written. Run it again: only that patient is computed anew."
+                    )
+
     def without_paths(self, message: str) -> str:
         """Put column names in place of paths, which often hold patients' names."""
-        for name, files in self.images.items():
-            for role, path in files.paths.items():
-                path_or_file_in_it = rf"'{re.escape(str(path))}([\\/][^']*)?'"
-                message = re.sub(path_or_file_in_it, f"in {name}_{role}", message)
-        return _QUOTED_PATH.sub("(a file)", message)
+        columns = {
+            spelling: f"{name}_{role}"
+            for name, files in self.images.items()
+            for role, path in files.paths.items()
+            for spelling in _spellings(path)
+        }
+        for spelling in sorted(columns, key=len, reverse=True):
+            # A file in a folder is named up to the quote that ends a word.
+            path = rf"""(['"]?){re.escape(spelling)}(?:[\\/].*?(?=\1(?:[\s.,:;)]|$)))?\1"""
+            message = re.sub(path, f"in {columns[spelling]}".replace("\\", "/"), message)
+        for spelling, column in columns.items():
+            message = message.replace(f"'{Path(spelling).name}'", f"in {column}")
+        return _ABSOLUTE_PATH.sub("(a file)", message)
+
+
+def _spellings(path: Path) -> set[str]:
+    """Return the ways in which we, Python and ITK write a path into a message."""
+    texts = {str(path), path.as_posix(), os.path.realpath(path)}
+    return texts | {repr(text)[1:-1] for text in texts}
 
 
 @dataclass
@@ -71,6 +112,12 @@ class Cohort:
     def ids(self) -> list[str]:
         """The patients' IDs, in the table's order."""
         return [patient.id for patient in self.patients]
+
+    @property
+    def files(self) -> list[Path]:
+        """The table, and every file that it names."""
+        images = (files for patient in self.patients for files in patient.images.values())
+        return [self.table.path, *(path for files in images for path in files.paths.values())]
 
     def has(self, name: str, role: str) -> bool:
         """Tell whether any patient's image has a file in that role."""

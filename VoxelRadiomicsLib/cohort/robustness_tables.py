@@ -41,8 +41,9 @@ def robustness_tables(
             return table
         return table[(table.sweep == "bins") & (table.step == plan.channel.settings.bin_count)]
 
+    ratings = rated(sweeps).drop(columns=["sweep", "step"]).reset_index(drop=True)
     return {
-        "robustness": rated(sweeps).drop(columns=["sweep", "step"]).reset_index(drop=True),
+        "robustness": ratings.assign(image=plan.channel.name, across=plan.across),
         "pairwise": _pairwise(rated(values)),
         "sweeps": sweeps,
         "categories": _category_shares(sweeps),

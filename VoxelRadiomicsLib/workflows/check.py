@@ -5,20 +5,20 @@ from typing import Any
 from VoxelRadiomicsLib.cohort.clinical import read_patient_data
 from VoxelRadiomicsLib.cohort.roster import Roster
 from VoxelRadiomicsLib.files.settings_files import SettingsLike, read_settings
+from VoxelRadiomicsLib.files.tables import TableLike
 from VoxelRadiomicsLib.runtime.errors import InputError
-from VoxelRadiomicsLib.runtime.output_folder import PathLike
 from VoxelRadiomicsLib.runtime.progress import Progress, silent
 from VoxelRadiomicsLib.runtime.workers import Workers
 from VoxelRadiomicsLib.workflows.opening import open_cohort
 
 
 def check_cohort(
-    cohort: PathLike, *, settings: SettingsLike = None, progress: Progress = silent, **options: Any
+    cohort: TableLike, *, settings: SettingsLike = None, progress: Progress = silent, **options: Any
 ) -> Roster:
     """Find every problem that can be found without computing features.
 
     Args:
-        cohort: The cohort table.
+        cohort: The cohort table, as a path or a DataFrame.
         settings: As for `run_study`.
         progress: Called with a stage and its finished share. It may raise `Cancelled`.
         **options: Those of `run_study`. With an `outcome`, its columns are checked too.

@@ -6,8 +6,8 @@ from pathlib import Path
 from VoxelRadiomicsLib.cohort.cohort_table import image_names
 from VoxelRadiomicsLib.cohort.discovery import Found, discover
 from VoxelRadiomicsLib.cohort.joining import join_sheet
-from VoxelRadiomicsLib.files.tables import Table, csv_bytes
-from VoxelRadiomicsLib.runtime.output_folder import PathLike, write_file
+from VoxelRadiomicsLib.files.tables import Table, TableLike, table_bytes
+from VoxelRadiomicsLib.runtime.ownership import PathLike, write_file
 from VoxelRadiomicsLib.runtime.progress import Progress, silent
 
 
@@ -15,7 +15,7 @@ def build_cohort(
     folder: PathLike,
     *,
     out: PathLike,
-    sheet: PathLike | None = None,
+    sheet: TableLike | None = None,
     segment: str | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
@@ -24,10 +24,10 @@ def build_cohort(
 
     Args:
         folder: Holds DICOM, NIfTI, NRRD or MHA files, at any depth.
-        out: The table to write.
-        sheet: A clinical table, whose columns are joined by patient ID.
+        out: The table to write, as .csv, .tsv or .xlsx.
+        sheet: A clinical table or DataFrame, whose columns are joined by patient ID.
         segment: The masks' segment, where they hold several. Commas separate accepted names.
-        overwrite: Whether to replace a file that holds something else.
+        overwrite: Whether to replace another table that this wrote there.
         progress: Called with a stage and its finished share. It may raise `Cancelled`.
 
     Returns:
@@ -47,15 +47,18 @@ def build_cohort(
         columns["segment"] = [segment] * len(patients)
     columns["review"] = ["; ".join(dict.fromkeys(patient.doubts)) for patient in patients]
     remarks = _remarks(patients, names)
-    if sheet:
+    inputs = []
+    if sheet is not None:
         joined, notes = join_sheet(sheet, columns["patient_id"])
+        inputs.append(joined.path)
         remarks += notes
         ours = Table(Path(out), dict(columns), [])
         for header, values in joined.columns.items():
             reads_as_image = bool(image_names(Table(joined.path, {header: []}, [])))
             clashes = ours.find(header) or reads_as_image
             columns[f"{header} (sheet)" if clashes else header] = values
-    write_file(out, csv_bytes(columns, zip(*columns.values(), strict=True)), overwrite)
+    content = table_bytes(Path(out), columns, zip(*columns.values(), strict=True))
+    write_file(out, content, overwrite, inputs)
     return remarks
 
 

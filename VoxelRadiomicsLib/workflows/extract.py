@@ -14,21 +14,21 @@ from VoxelRadiomicsLib.config.catalogue import choose_aggregations
 from VoxelRadiomicsLib.config.values import names_in
 from VoxelRadiomicsLib.features.regions.extractor import measure_scan
 from VoxelRadiomicsLib.files.settings_files import SettingsLike, read_settings
-from VoxelRadiomicsLib.files.tables import frame_bytes
+from VoxelRadiomicsLib.files.tables import TableLike, frame_bytes
 from VoxelRadiomicsLib.measuring.channels import Channels
 from VoxelRadiomicsLib.report.tables import with_ids
 from VoxelRadiomicsLib.runtime.cache import Entry
 from VoxelRadiomicsLib.runtime.errors import InputError, blaming
 from VoxelRadiomicsLib.runtime.output_folder import OutputFolder, PathLike
 from VoxelRadiomicsLib.runtime.progress import Progress, silent
-from VoxelRadiomicsLib.runtime.workers import Task, Workers
+from VoxelRadiomicsLib.runtime.workers import Workers
 from VoxelRadiomicsLib.workflows.opening import channels_record, open_cohort
 
 _FILES = ("features.csv", "status.csv", "images.csv")
 
 
 def extract_features(
-    cohort: PathLike,
+    cohort: TableLike,
     *,
     out: PathLike,
     settings: SettingsLike = None,
@@ -39,7 +39,7 @@ def extract_features(
     """Write the features that a study would use. Words are left out: they belong inside folds.
 
     Args:
-        cohort: The cohort table.
+        cohort: The cohort table, as a path or a DataFrame.
         out: The folder for features.csv, status.csv and images.csv.
         settings: As for `run_study`.
         overwrite: Whether to replace the results of other work in that folder.
@@ -63,7 +63,7 @@ def extract_features(
     identity = opened.identity(study_options.threads)
     work = {"features": [identity, [column.name for column in columns]]}
     with (
-        OutputFolder(out, work, _FILES, overwrite, [opened.table.path]) as folder,
+        OutputFolder(out, work, _FILES, overwrite, opened.inputs) as folder,
         Workers(study_options.threads, study_options.scheduler, progress) as workers,
     ):
         roster = opened.checked(workers)
@@ -81,7 +81,7 @@ def extract_features(
 
 
 def cohort_region_features(
-    cohort: PathLike,
+    cohort: TableLike,
     *,
     aggregations: str | Sequence[str] = "3d_averaged",
     settings: SettingsLike = None,
@@ -91,7 +91,7 @@ def cohort_region_features(
     """Measure each patient's whole-region features.
 
     Args:
-        cohort: The cohort table.
+        cohort: The cohort table, as a path or a DataFrame.
         aggregations: "all", or names such as "2d_averaged" and "3d_merged".
         settings: As for `run_study`, but no preset applies.
         progress: Called with a stage and its finished share. It may raise `Cancelled`.
@@ -113,9 +113,8 @@ def cohort_region_features(
         patients = roster.patients
         key = [channels_record(roster.channels), methods]
         tasks = [
-            Task(
+            patient.task(
                 partial(_region_row, patient, roster.channels, methods),
-                patient.id,
                 entry=Entry("regions", [key, patient.key], "cohort"),
             )
             for patient in patients

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from VoxelRadiomicsLib.cohort.checking import check_patients, settle_bins
+from VoxelRadiomicsLib.cohort.clinical import named_columns
 from VoxelRadiomicsLib.cohort.cohort_table import as_in_table, read_cohort
 from VoxelRadiomicsLib.cohort.patients import Cohort
 from VoxelRadiomicsLib.cohort.roster import Roster
 from VoxelRadiomicsLib.cohort.study_channels import channels_of
 from VoxelRadiomicsLib.config.stated import Stated
-from VoxelRadiomicsLib.files.tables import Table, read_table
+from VoxelRadiomicsLib.files.tables import Table, TableLike, read_table
 from VoxelRadiomicsLib.measuring.channels import Channels
 from VoxelRadiomicsLib.runtime.errors import refuse_all
 from VoxelRadiomicsLib.runtime.output_folder import PathLike
@@ -23,6 +24,8 @@ class Opened:
     cohort: Cohort
     channels: Channels
     problems: list[str]
+    inputs: list[PathLike]
+    """The files that the job reads, which its results must not replace."""
 
     @property
     def table(self) -> Table:
@@ -45,17 +48,21 @@ class Opened:
         return roster
 
 
-def open_cohort(path: PathLike, stated: Stated, *, is_study: bool = True) -> Opened:
+def open_cohort(source: TableLike, stated: Stated, *, is_study: bool = True) -> Opened:
     """Read the table and settle the settings. Problems with rows are collected, not yet raised.
 
     Only a study, or a step of one, has a preset.
     """
     options = stated.study_options()
-    table = read_table(path)
+    table = read_table(source)
     names = as_in_table(table, options.images) if options.images else None
     problems: list[str] = []
-    cohort = read_cohort(table, problems, names)
-    return Opened(cohort, channels_of(cohort, stated, options if is_study else None), problems)
+    cohort = read_cohort(table, problems, names, named_columns(table, options))
+    channels = channels_of(cohort, stated, options if is_study else None)
+    inputs: list[PathLike] = [*cohort.files]
+    if isinstance(options.robust, str):
+        inputs.append(options.robust)
+    return Opened(cohort, channels, problems, inputs)
 
 
 def channels_record(channels: Channels) -> dict[str, Any]:

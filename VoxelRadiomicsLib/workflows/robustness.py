@@ -20,13 +20,13 @@ from VoxelRadiomicsLib.config.settings import merged
 from VoxelRadiomicsLib.config.stated import Stated
 from VoxelRadiomicsLib.config.values import one_of
 from VoxelRadiomicsLib.files.settings_files import SettingsLike, read_settings
-from VoxelRadiomicsLib.files.tables import frame_bytes
+from VoxelRadiomicsLib.files.tables import TableLike, frame_bytes
 from VoxelRadiomicsLib.report.robustness_page import robustness_report
 from VoxelRadiomicsLib.runtime.cache import Entry
 from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsLib.runtime.output_folder import OutputFolder, PathLike
 from VoxelRadiomicsLib.runtime.progress import Progress, silent
-from VoxelRadiomicsLib.runtime.workers import Task, Workers
+from VoxelRadiomicsLib.runtime.workers import Workers
 from VoxelRadiomicsLib.workflows.opening import Opened, open_cohort
 
 _FILES = (
@@ -40,7 +40,7 @@ _FEWEST_PATIENTS = 3
 
 
 def run_robustness(
-    cohort: PathLike,
+    cohort: TableLike,
     image: str,
     out: PathLike,
     *,
@@ -55,7 +55,7 @@ def run_robustness(
     """Rate each feature of one image by its intraclass correlation (ICC).
 
     Args:
-        cohort: The cohort table.
+        cohort: The cohort table, as a path or a DataFrame.
         image: The image's name, such as "PET".
         out: The folder for the results.
         across: What to vary: "aggregations", two "readers", or window "radii".
@@ -87,7 +87,7 @@ def run_robustness(
         **opened.identity(study_options.threads),
     }
     with (
-        OutputFolder(out, {"robustness": record}, _FILES, overwrite, [opened.table.path]) as folder,
+        OutputFolder(out, {"robustness": record}, _FILES, overwrite, opened.inputs) as folder,
         Workers(study_options.threads, study_options.scheduler, progress) as workers,
     ):
         roster = check_patients(opened.cohort, opened.channels, workers)
@@ -136,9 +136,8 @@ def _varied(roster: Roster, plan: Variation, workers: Workers) -> dict[str, Vari
     tasks = []
     for patient in patients:
         inputs = [[patient.images[own.image].key, own.settings.to_dict()] for own in channels]
-        task = Task(
+        task = patient.task(
             partial(vary_patient, patient, plan),
-            patient.id,
             weight=roster.facts[patient.id][plan.channel.name].map_voxels,
             entry=Entry("variations", [plan.across, inputs], "cohort"),
         )

@@ -1,11 +1,13 @@
 """Finding the table in a file's rows, below any titles."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from VoxelRadiomicsLib.files.tables.table import ID_HEADERS, Table
+from VoxelRadiomicsLib.files.tables.ids import are_row_labels, is_id_header
+from VoxelRadiomicsLib.files.tables.numbers import MAYBE_THOUSANDS
+from VoxelRadiomicsLib.files.tables.table import Table
 from VoxelRadiomicsLib.runtime.errors import InputError, refuse_all
-from VoxelRadiomicsLib.runtime.names import plain
 
 _ROWS_SEARCHED = 30
 
@@ -24,12 +26,26 @@ class Header(NamedTuple):
     has_id: bool
 
 
+def cell_text(value: object) -> str:
+    """Return a workbook's or a DataFrame's value as text that reads back as the same value."""
+    if value is None:
+        return ""
+    if isinstance(value, datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    text = str(value).strip()
+    if not isinstance(value, float):
+        return text
+    if MAYBE_THOUSANDS.fullmatch(text):
+        return f"{text}0"  # A fourth decimal keeps 1.234 from looking like thousands.
+    return text.removesuffix(".0")
+
+
 def find_header(rows: list[Row]) -> Header:
     """Take the first well-filled row that names an ID column, or else the first full row."""
     filled = [sum(map(bool, row.cells)) for row in rows[:_ROWS_SEARCHED]]
     widest = max(filled, default=0)
     for place, count in enumerate(filled):
-        if count > widest / 2 and any(plain(cell) in ID_HEADERS for cell in rows[place].cells):
+        if count > widest / 2 and any(map(is_id_header, rows[place].cells)):
             return Header(place, has_id=True)
     for place, count in enumerate(filled):
         # The column of row names often has no header.
@@ -39,23 +55,31 @@ def find_header(rows: list[Row]) -> Header:
 
 
 def table_of(path: Path, rows: list[Row], delimiter: str = "", sheet: str | None = None) -> Table:
-    """Return the rows below the header, without any that repeat it."""
+    """Return the rows below the one that names the columns."""
     place = find_header(rows).place
-    if len(rows) < place + 2:
+    header = rows[place] if rows else Row(1, [])
+    table = table_below(path, header, rows[place + 1 :], delimiter)
+    table.sheet = sheet
+    return table
+
+
+def table_below(path: Path, header: Row, rows: list[Row], delimiter: str = "") -> Table:
+    """Return some rows as a table, without any that repeat the header."""
+    headers = [" ".join(cell.split()) for cell in header.cells]
+    body = [row for row in rows if row.cells != header.cells]
+    if not body or not any(headers):
         raise InputError(f"The table '{path}' needs a header and at least one row.")
-    headers = [" ".join(cell.split()) for cell in rows[place].cells]
-    body = [row for row in rows[place + 1 :] if row.cells != rows[place].cells]
-    repeated = {header for header in headers if header and headers.count(header) > 1}
-    problems = [f"the header '{header}' appears twice" for header in sorted(repeated)]
-    if delimiter:
-        problems += _ragged_rows(headers, body, delimiter)
+    problems = _ragged_rows(headers, body, delimiter) if delimiter else []
+    has_id = any(map(is_id_header, headers))
+    if not headers[0] and not has_id and are_row_labels([row.cells[0] for row in body]):
+        headers[0] = "id"
+    columns: dict[str, list[str]] = {}
+    for place, name in enumerate(headers):
+        cells = [row.cells[place] if place < len(row.cells) else "" for row in body]
+        if name and columns.setdefault(name, cells) != cells:
+            problems.append(f"the header '{name}' appears twice")
     refuse_all(f"The table '{path}' is not regular", problems)
-    columns = {
-        header: [row.cells[column] if column < len(row.cells) else "" for row in body]
-        for column, header in enumerate(headers)
-        if header
-    }
-    return Table(path, columns, [row.line for row in body], delimiter, sheet)
+    return Table(path, columns, [row.line for row in body], delimiter)
 
 
 def _ragged_rows(headers: list[str], body: list[Row], delimiter: str) -> list[str]:

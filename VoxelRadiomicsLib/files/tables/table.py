@@ -1,30 +1,32 @@
-"""A table's cells, and the numbers in them however they were typed."""
+"""A table's cells, and what they mean in the light of their column."""
 
 import math
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+from VoxelRadiomicsLib.files.tables.ids import ID_HEADERS
+from VoxelRadiomicsLib.files.tables.numbers import (
+    HUNDREDS,
+    MAYBE_A_LIST,
+    MAYBE_THOUSANDS,
+    OTHER_MARK,
+    decimal_marks,
+    is_dash,
+    is_missing,
+    value_of,
+)
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.runtime.errors import InputError, first_few, refuse_all, suggestion
 from VoxelRadiomicsLib.runtime.names import plain
 
-ID_HEADERS = ("patientid", "patient", "subjectid", "subject", "caseid", "case", "id")
-NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}")
-"""Such as 1.234, which is over a thousand where the decimal mark is a comma."""
+IN_MEMORY = Path("DataFrame")
+"""The path of a table that has no file. The paths in it are relative to the working folder."""
 
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '\u00a0\u202f])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "--", "?", "."}
 _MOST_HEADERS_SHOWN = 20
-
-
-def is_missing(cell: str) -> bool:
-    """Tell whether a cell says that it has no value."""
-    return cell.casefold() in _MISSING
 
 
 @dataclass
@@ -37,6 +39,8 @@ class Table:
     """Each row's number in the file."""
     delimiter: str = ""
     sheet: str | None = None
+    digest: str = ""
+    """The hash of the bytes that were read."""
 
     def find(self, *names: str) -> str | None:
         """Return the header that matches the first name that has one, in any letter case."""
@@ -68,6 +72,21 @@ class Table:
             )
         return found
 
+    def rejoined(self, names: Sequence[str]) -> list[str]:
+        """Return an option's names, with any header that was split at its commas whole again."""
+        most_parts = 1 + max(header.count(",") for header in self.columns)
+        whole = []
+        rest = list(names)
+        while rest:
+            parts = min(most_parts, len(rest))
+            # Quotes around such a header are what CSV has taught people to type.
+            while parts > 1 and not self.find(",".join(rest[:parts]).strip('"')):
+                parts -= 1
+            name = ",".join(rest[:parts])
+            whole.append(self.header(name.strip('"')) if parts > 1 else name)
+            del rest[:parts]
+        return whole
+
     def __getitem__(self, name: str) -> list[str]:
         return self.columns[self.header(name)]
 
@@ -85,46 +104,76 @@ class Table:
         rows = zip(self.lines, self.row_names(), strict=True)
         return [f"line {line} has no patient ID" for line, id_ in rows if not id_]
 
-    def number(self, cell: str) -> float | None:
-        """Return a cell's value: NaN if it is missing, and None if it is text."""
-        if is_missing(cell):
-            return math.nan
-        cell = cell.replace("\u2212", "-")
-        ambiguous = MAYBE_THOUSANDS.fullmatch(cell)
-        if ambiguous and ambiguous["mark"] != self._decimal_mark:
-            raise InputError(
-                f"In '{self.path}', '{cell}' could be a decimal or a number of thousands. "
-                "Save the table without thousands separators, or as .xlsx."
-            )
-        if NUMBER.fullmatch(cell):
-            return float(cell.replace(",", "."))
-        if grouped := _GROUPED.fullmatch(cell):
-            return float(cell.replace(grouped[1], "").replace(",", "."))
-        return None
-
-    @cached_property
-    def _decimal_mark(self) -> str | None:
-        """The mark that this table's unmistakable decimals use."""
-        cells = (cell for column in self.columns.values() for cell in column)
+    def texts(self, name: str) -> list[str | None]:
+        """Return a column's cells, with None where missing. Beside a plus, a dash is a minus."""
+        cells = self[name]
+        has_signs = any(cell.startswith("+") and value_of(cell) is None for cell in cells)
+        texts: list[str | None] = []
         for cell in cells:
-            if (
-                ("." in cell or "," in cell)
-                and NUMBER.fullmatch(cell)
-                and not MAYBE_THOUSANDS.fullmatch(cell)
-            ):
-                return "." if "." in cell else ","
-        return None if self.delimiter == ";" else "."
+            if has_signs and is_dash(cell):
+                texts.append("-" * len(cell))
+            else:
+                texts.append(None if is_missing(cell) else cell)
+        return texts
+
+    def number(self, cell: str) -> float | None:
+        """As `values`, for one cell."""
+        return self._values([cell], f"'{self.path}'")[0]
+
+    def values(self, name: str) -> list[float | None]:
+        """Return a column's numbers, with NaN where missing and None for text."""
+        return self._values(self[name], f"the column '{name}' of '{self.path}'")
 
     def numbers(self, name: str) -> Array:
         """Return a column's values, with NaN where missing. Text is refused."""
-        cells = self[name]
-        values = [self.number(cell) for cell in cells]
+        values = self.values(name)
         refuse_all(
             f"The column '{name}' of '{self.path}' must hold numbers",
             [
                 f"line {line} has '{cell}'"
-                for line, cell, value in zip(self.lines, cells, values, strict=True)
+                for line, cell, value in zip(self.lines, self[name], values, strict=True)
                 if value is None or math.isinf(value)
             ],
         )
         return np.array(values, float)
+
+    def _values(self, cells: Sequence[str], place: str) -> list[float | None]:
+        cells = [cell.replace("\u2212", "-") for cell in cells]
+        separates_thousands: dict[str, bool] = {}
+        values = []
+        for cell in cells:
+            if unclear := MAYBE_THOUSANDS.fullmatch(cell):
+                mark = unclear["mark"]
+                if mark not in separates_thousands:
+                    separates_thousands[mark] = self._separates_thousands(mark, cell, cells, place)
+                if separates_thousands[mark]:
+                    cell = cell.replace(mark, "")
+            values.append(value_of(cell))
+        return values
+
+    def _separates_thousands(self, mark: str, cell: str, column: Sequence[str], place: str) -> bool:
+        """Tell what the mark of a cell such as 1,248 is: by its column, or else by the table."""
+        own = decimal_marks(column)
+        if own == {mark}:
+            return False
+        marks = own or self._decimal_marks
+        has_hundreds = any(
+            HUNDREDS.fullmatch(other.partition(OTHER_MARK[mark])[0]) for other in column
+        )
+        has_groups = any(mark in other and not MAYBE_THOUSANDS.fullmatch(other) for other in column)
+        if mark not in marks and marks and (has_hundreds or has_groups):
+            return True
+        is_usual = mark == "." and self.delimiter != ";"
+        if not own and mark in marks and (is_usual or (marks == {mark} and not has_hundreds)):
+            return False
+        raise InputError(
+            f"In {place}, '{cell}' could be a decimal or a number of thousands. "
+            "Save the table without thousands separators, or as .xlsx."
+        )
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        """The marks that this table's unmistakable decimals use, or else its delimiter implies."""
+        cells = (cell for column in self.columns.values() for cell in column)
+        marks = decimal_marks(cell for cell in cells if not MAYBE_A_LIST.fullmatch(cell))
+        return marks if marks or self.delimiter == ";" else {"."}

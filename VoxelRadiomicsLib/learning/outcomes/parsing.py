@@ -1,24 +1,28 @@
 """Reading the cells that several kinds of outcome have in common."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from VoxelRadiomicsLib.config.study_options import StudyOptions
-from VoxelRadiomicsLib.files.tables import Table, is_missing
+from VoxelRadiomicsLib.files.tables import Table
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.learning.splits import group_codes
 from VoxelRadiomicsLib.runtime.errors import InputError, first_few
 from VoxelRadiomicsLib.runtime.names import folded
 
-_TRUTH = {"1": 1, "yes": 1, "y": 1, "true": 1, "0": 0, "no": 0, "n": 0, "false": 0}
+_TRUTH = {
+    **dict.fromkeys(("1", "yes", "y", "true", "+"), 1),
+    **dict.fromkeys(("0", "no", "n", "false", "-"), 0),
+}
 _MOST_VALUES_SHOWN = 10
 
 
 def missing_cells(table: Table, ids: Sequence[str], header: str) -> list[str]:
     """Return a problem for each patient who has no value in a column."""
-    cells = zip(ids, table[header], strict=True)
-    return [f"{id_} has no {header}" for id_, cell in cells if is_missing(cell)]
+    cells = zip(ids, table.texts(header), strict=True)
+    return [f"{id_} has no {header}" for id_, cell in cells if cell is None]
 
 
 def read_groups(
@@ -26,7 +30,7 @@ def read_groups(
 ) -> Array:
     """Return a number for each row's patient: by the group column, or else by the ID."""
     names = ids
-    if options.group:
+    if options.group and (options.group.lower() != "none" or table.find("none")):
         problems += missing_cells(table, ids, options.group)
         names = table[options.group]
     return group_codes(np.array([folded(name) for name in names]), len(ids))
@@ -43,9 +47,9 @@ def read_labels(
 
     def spelling(cell: str) -> str:
         value = table.number(cell)
-        return folded(cell) if value is None else f"{value:g}"
+        return folded(cell) if value is None or math.isnan(value) else f"{value:g}"
 
-    cells = ["" if is_missing(cell) else spelling(cell) for cell in table[header]]
+    cells = ["" if cell is None else spelling(cell) for cell in table.texts(header)]
     found = sorted(set(cells) - {""})
     wanted = spelling(options.positive or "1")
     if wanted in _TRUTH and set(found) <= _TRUTH.keys():
@@ -61,6 +65,14 @@ def read_labels(
             "--positive."
         )
     return np.array([cell == wanted for cell in cells], int)
+
+
+def inherited_positive(trained_with: str) -> str | None:
+    """Return the label that a model's training makes positive in another table, if any.
+
+    A model that was trained on 0 and 1 says nothing of which of 1 and 2 is the event.
+    """
+    return None if _TRUTH.get(folded(trained_with)) == 1 else trained_with
 
 
 def too_few(labels: Array, groups: Array, options: StudyOptions, what: str) -> InputError:

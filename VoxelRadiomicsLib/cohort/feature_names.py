@@ -1,0 +1,49 @@
+"""Telling from its header whether a column holds a feature, as the usual tools name them."""
+
+import re
+
+from VoxelRadiomicsLib.config.catalogue import PYRADIOMICS_FEATURES, REGION_FAMILIES
+
+_OURS = (*REGION_FAMILIES, "shape2D", "filter")
+_LIFEX = (
+    *("morphological", "intensity.?based", "intensity.?histogram", "intensity.?based.?rim"),
+    *("intensity.?histogram.?rim", "conventional", "discretized", "histo", "glzlm", "ngldm"),
+)
+_MIRP = ("morph", "loc", "stat", "ih", "cm", "rlm", "szm", "dzm", "ngt", "ngl")
+
+FAMILY = re.compile(rf"(?i)(?:^|[_.])((?:{'|'.join((*_OURS, *_LIFEX))})_[A-Za-z0-9])")
+"""Its group is where a feature's name starts, after any image's and filter's."""
+# These are short enough to end a clinical header, such as tumour_loc_code.
+_MIRP_FAMILY = re.compile(
+    rf"(?:^|_)(?:{'|'.join(name for name in _MIRP if name != 'loc')})_[a-z0-9]|(?:^|_)loc_peak_"
+)
+# "Id" is a GLCM feature, but far more often a patient's ID.
+_BARE_NAMES = {name.partition("_")[2] for name in PYRADIOMICS_FEATURES} - {"Id"}
+_METADATA = re.compile(
+    r"(?i:diagnostics_|general_info_)"  # PyRadiomics
+    r"|(^|_)(INFO|PARAMS|CHECK)_|TimePosition|zLocation|FEATURE.?RESULTS"  # LIFEx
+    r"|^(image|img_data|id)_[a-z_]+$"  # MIRP
+    r"|^Unnamed: \d+$"  # pandas
+)
+_CLINICAL = re.compile(
+    r"(?i)(^|[^a-z])(age|sex|gender|weight|height|bmi|stage|grade|dose|time|days|weeks|months"
+    r"|years|survival|follow.?up|os|pfs|dfs|rfs|event|status|outcome|psa)($|[^a-z])"
+)
+
+
+def is_metadata(header: str) -> bool:
+    """Tell whether a column says how the features were computed."""
+    return bool(_METADATA.search(header))
+
+
+def is_feature(header: str) -> bool:
+    """Tell whether we, PyRadiomics, LIFEx or MIRP would give a feature this name."""
+    if is_metadata(header):
+        return False
+    is_named = FAMILY.search(header) or _MIRP_FAMILY.search(header) or "(IBSI:" in header
+    return bool(is_named) or header in _BARE_NAMES
+
+
+def is_clinical(header: str) -> bool:
+    """Tell whether a header is a usual one for a clinical value or an outcome."""
+    return bool(_CLINICAL.search(header))
