@@ -43,3 +43,12 @@ def test_no_folders_name_survives_in_a_message(name, wording):
     assert "Brien" not in shown
     assert "it is cut short" in shown
     assert "Bq/mL or kBq/mL" in shown
+
+
+def test_a_path_is_found_however_its_accent_is_stored(tmp_path):
+    (file := tmp_path / "Zo\u00eb.nrrd").touch()
+    (tmp_path / "cohort.csv").write_text("id,image,mask\na,Zoe\u0308.nrrd,Zo\u00eb.nrrd", "utf-8")
+    problems = []
+    (patient,) = read_cohort(read_table(tmp_path / "cohort.csv"), problems).patients
+    assert problems == []
+    assert patient.images["image"].paths["image"].samefile(file)

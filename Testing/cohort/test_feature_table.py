@@ -183,7 +183,19 @@ def test_dates_are_no_follow_up_times(times):
 
 def test_a_feature_that_is_the_time_in_another_unit():
     with pytest.raises(vr.InputError, match="'months' gives the time"):
-        read(features(days=AGES * 20, months=AGES / 1.5), "*", time="days")
+        read(features(days=AGES * 20, months=AGES / 1.5), "*,months", time="days")
+
+
+def test_all_columns_do_not_include_another_outcome_unasked():
+    table = features(relapse_days=AGES)
+    with pytest.raises(vr.InputError, match="other outcomes: relapse_days"):
+        read(table, "*")
+    assert names(read(table, "*,!relapse*")) == OURS
+
+
+def test_the_glcm_feature_called_id_is_no_patient_id():
+    found = read(features(["Id", "Idm"], ids=None, ID=IDS))
+    assert (found.ids, names(found)) == (IDS, ["Id", "Idm"])
 
 
 def test_a_row_with_no_features_and_a_named_feature_with_no_values():

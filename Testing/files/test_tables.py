@@ -26,6 +26,9 @@ SAVED = {
     "title": "Cohort of 2026,,\n\n" + CLEAN,
     "empty rows and columns": CLEAN.replace("\n", ",,\n,,,,\n\n"),
     "letter case and spaces": CLEAN.replace("patient_id,size,event", "Patient ID, Size , EVENT"),
+    "units": CLEAN.replace("event\n", "event\n,mm,\n"),
+    "total": CLEAN + "Total,1235.75,1\n",
+    "full width": CLEAN.replace("1.5", "\uff11\uff0e\uff15"),
     "thousands": CLEAN.replace("1234.25", '"1,234.25"'),
 }
 
@@ -98,6 +101,13 @@ def test_thousands_are_told_from_decimals_or_refused(tmp_path, rows, expected):
     else:
         with pytest.raises(vr.InputError, match="'1,248' could be a decimal"):
             read_table(file).numbers("size")
+
+
+def test_a_workbooks_text_with_points_for_thousands():
+    frame = pd.DataFrame({"days": ["2.566", "987"], "weight": ["72,5", "80"]})
+    assert read_table(frame).numbers("days").tolist() == [2566, 987]
+    with pytest.raises(vr.InputError, match="could be a decimal"):
+        read_table(frame.assign(size=[0.5, 1])).numbers("days")
 
 
 def test_a_workbook_with_notes_a_title_and_padded_ids(tmp_path):

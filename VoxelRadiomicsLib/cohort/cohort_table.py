@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 from VoxelRadiomicsLib.cohort.patients import Cohort, Patient
 from VoxelRadiomicsLib.config.modalities import USUAL_NAMES
@@ -157,4 +158,9 @@ def _add_paths(
 def _path_in(table: Table, cell: str) -> Path:
     # Path.expanduser raises for a name such as "~old.nii".
     relative = os.path.expanduser(cell.replace("\\", os.sep))  # noqa: PTH111
-    return table.path.absolute().parent / relative
+    folder = table.path.absolute().parent
+    # A Mac may store an accent apart from its letter, in the table or in the file's name.
+    for spelling in (relative, normalize("NFC", relative), normalize("NFD", relative)):
+        if os.path.exists(folder / spelling):  # noqa: PTH110
+            return folder / spelling
+    return folder / normalize("NFC", relative)

@@ -6,8 +6,9 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from VoxelRadiomicsLib.cohort.feature_names import is_clinical, is_feature, is_metadata
+from VoxelRadiomicsLib.cohort.feature_names import is_clinical, is_feature, is_metadata, is_outcome
 from VoxelRadiomicsLib.files.tables import Table
+from VoxelRadiomicsLib.files.tables.numbers import value_of
 from VoxelRadiomicsLib.runtime.errors import InputError, first_few, refuse_all
 
 RECOGNISED = "recognised"
@@ -55,7 +56,7 @@ def _tell_of(headers: Sequence[str], why: str) -> None:
 
 def _holds_numbers(table: Table, header: str) -> bool:
     """Text among numbers is a typing error, which reading the column will name."""
-    values = (table.number(text) for text in table.texts(header) if text is not None)
+    values = (value_of(text) for text in table.texts(header) if text is not None)
     return any(value is not None for value in values)
 
 
@@ -84,6 +85,13 @@ def matching_columns(table: Table, free: Sequence[str], patterns: Sequence[str])
     chosen = [header for header in free if header in wanted and header not in unwanted]
     if not chosen:
         raise InputError(f"--columns {','.join(patterns)} leaves no column of '{table.path}'.")
+    named = {pattern.casefold() for pattern in patterns}
+    outcomes = [own for own in chosen if is_outcome(own) and own.casefold() not in named]
+    if outcomes and "*" in patterns:
+        raise InputError(
+            f"--columns '*' would take what look like other outcomes: {', '.join(outcomes)}. Leave "
+            f"each out, as in '*,!{outcomes[0]}', or name it too if it is known beforehand."
+        )
     return chosen
 
 

@@ -3,6 +3,7 @@
 import re
 
 from VoxelRadiomicsLib.config.catalogue import PYRADIOMICS_FEATURES, REGION_FAMILIES
+from VoxelRadiomicsLib.runtime.names import plain
 
 _OURS = (*REGION_FAMILIES, "shape2D", "filter")
 _LIFEX = (
@@ -17,17 +18,20 @@ FAMILY = re.compile(rf"(?i)(?:^|[_.])((?:{'|'.join((*_OURS, *_LIFEX))})_[A-Za-z0
 _MIRP_FAMILY = re.compile(
     rf"(?:^|_)(?:{'|'.join(name for name in _MIRP if name != 'loc')})_[a-z0-9]|(?:^|_)loc_peak_"
 )
-# "Id" is a GLCM feature, but far more often a patient's ID.
-_BARE_NAMES = {name.partition("_")[2] for name in PYRADIOMICS_FEATURES} - {"Id"}
+_BARE_NAMES = {name.partition("_")[2] for name in PYRADIOMICS_FEATURES}
+_RESPELT = tuple(map(plain, PYRADIOMICS_FEATURES))
 _METADATA = re.compile(
     r"(?i:diagnostics_|general_info_)"  # PyRadiomics
     r"|(^|_)(INFO|PARAMS|CHECK)_|TimePosition|zLocation|FEATURE.?RESULTS"  # LIFEx
     r"|^(image|img_data|id)_[a-z_]+$"  # MIRP
     r"|^Unnamed: \d+$"  # pandas
 )
+_OUTCOME_WORDS = (
+    "time|days|weeks|months|years|survival|follow.?up|os|pfs|dfs|rfs|event|status|outcome"
+)
+_OUTCOME = re.compile(rf"(?i)(^|[^a-z])({_OUTCOME_WORDS})($|[^a-z])")
 _CLINICAL = re.compile(
-    r"(?i)(^|[^a-z])(age|sex|gender|weight|height|bmi|stage|grade|dose|time|days|weeks|months"
-    r"|years|survival|follow.?up|os|pfs|dfs|rfs|event|status|outcome|psa)($|[^a-z])"
+    r"(?i)(^|[^a-z])(age|sex|gender|weight|height|bmi|stage|grade|psa)($|[^a-z])"
 )
 
 
@@ -41,9 +45,14 @@ def is_feature(header: str) -> bool:
     if is_metadata(header):
         return False
     is_named = FAMILY.search(header) or _MIRP_FAMILY.search(header) or "(IBSI:" in header
-    return bool(is_named) or header in _BARE_NAMES
+    return bool(is_named) or header in _BARE_NAMES or plain(header).endswith(_RESPELT)
 
 
 def is_clinical(header: str) -> bool:
     """Tell whether a header is a usual one for a clinical value or an outcome."""
-    return bool(_CLINICAL.search(header))
+    return bool(_CLINICAL.search(header)) or is_outcome(header)
+
+
+def is_outcome(header: str) -> bool:
+    """Tell whether a header is a usual one for an outcome or a follow-up time."""
+    return bool(_OUTCOME.search(header)) and not is_feature(header)

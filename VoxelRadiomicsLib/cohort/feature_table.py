@@ -76,6 +76,8 @@ def read_feature_table(
     for header in numbers.keys() & set(named):
         problems += yields_nothing(header, numbers[header])
     problems += _unfit_features(numbers, ids, data)
+    if options.group != "none":
+        problems += repeated_rows(np.column_stack([*numbers.values()]), ids, data.outcome.groups)
     refuse_all(f"The table '{table.path}' needs correcting", problems)
 
     channels = channels_that_made(table)
@@ -113,8 +115,7 @@ def _unfit_features(
     for header, values in numbers.items():
         problems += missing_value_codes(header, values, ids, is_clinical=False)
         problems += copies_outcome(header, values, outcome)
-    by_row = np.column_stack(list(numbers.values()))
-    return problems + empty_rows(by_row, ids) + repeated_rows(by_row, ids, data.outcome.groups)
+    return problems + empty_rows(np.column_stack([*numbers.values()]), ids)
 
 
 def empty_rows(values: Array, ids: Sequence[str]) -> list[str]:

@@ -11,7 +11,7 @@ _RESERVED_ON_WINDOWS = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
 def plain(header: str) -> str:
     """Return a header without its letter case, spaces and punctuation, for matching."""
-    return re.sub(r"[\s_.-]+", "", header).casefold()
+    return re.sub(r"[\s_.\u2013\u2014-]+", "", header).casefold()
 
 
 def folded(text: str) -> str:

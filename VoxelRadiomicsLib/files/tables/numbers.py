@@ -11,6 +11,11 @@ MAYBE_A_LIST = re.compile(r"[1-9],[1-9]")
 """Such as 2,3, which may be two lymph node levels, and so says nothing of other columns."""
 HUNDREDS = re.compile(r"[-+]?[1-9]\d{2}")
 OTHER_MARK = {".": ",", ",": "."}
+ASCII_FORMS = str.maketrans(
+    "\uff10\uff11\uff12\uff13\uff14\uff15\uff16\uff17\uff18\uff19\uff0e\uff0d\u2212",
+    "0123456789.--",
+)
+"""For the full-width digits of East Asian keyboards, and the typographic minus."""
 
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '\u2019\u00a0\u202f])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 _MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "#null!", "?", "."}
@@ -49,7 +54,8 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
     """Return the decimal marks that some cells show beyond doubt."""
     marks: set[str] = set()
     for cell in cells:
-        if MAYBE_THOUSANDS.fullmatch(cell):
+        # Exports with decimal commas often leave the point in an exponent's number.
+        if MAYBE_THOUSANDS.fullmatch(cell) or ("." in cell and "e" in cell.lower()):
             continue
         if NUMBER.fullmatch(cell):
             marks.update(mark for mark in OTHER_MARK if mark in cell)

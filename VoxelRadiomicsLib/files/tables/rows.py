@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from VoxelRadiomicsLib.files.tables.ids import are_row_labels, is_id_header
-from VoxelRadiomicsLib.files.tables.numbers import MAYBE_THOUSANDS
+from VoxelRadiomicsLib.files.tables.numbers import MAYBE_THOUSANDS, is_dash, value_of
 from VoxelRadiomicsLib.files.tables.table import Table
 from VoxelRadiomicsLib.runtime.errors import InputError, refuse_all
 
 _ROWS_SEARCHED = 30
+_SUMMARIES = {"total", "totals", "sum", "mean", "average", "median", "grand total"}
 
 
 class Row(NamedTuple):
@@ -67,6 +68,8 @@ def table_below(path: Path, header: Row, rows: list[Row], delimiter: str = "") -
     """Return some rows as a table, without any that repeat the header."""
     headers = [" ".join(cell.split()) for cell in header.cells]
     body = [row for row in rows if row.cells != header.cells]
+    if any(map(is_id_header, headers)):
+        body = _patients_rows(headers, body)
     if not body or not any(headers):
         raise InputError(f"The table '{path}' needs a header and at least one row.")
     problems = _ragged_rows(headers, body, delimiter) if delimiter else []
@@ -80,6 +83,27 @@ def table_below(path: Path, header: Row, rows: list[Row], delimiter: str = "") -
             problems.append(f"the header '{name}' appears twice")
     refuse_all(f"The table '{path}' is not regular", problems)
     return Table(path, columns, [row.line for row in body], delimiter)
+
+
+def _patients_rows(headers: list[str], body: list[Row]) -> list[Row]:
+    """Leave out a row of units below the header, and rows of totals at the end."""
+    id_place = [is_id_header(header) for header in headers].index(True)
+
+    def id_in(row: Row) -> str:
+        return "".join(row.cells[id_place : id_place + 1])
+
+    rows = list(body)
+    if len(rows) > 1 and not id_in(rows[0]):
+        filled = [pair for pair in zip(rows[0].cells, rows[1].cells, strict=False) if pair[0]]
+        if all(_is_unit(above) and value_of(below) is not None for above, below in filled):
+            del rows[0]
+    while rows and (id_in(rows[-1]) or rows[-1].cells[0]).casefold().rstrip(":") in _SUMMARIES:
+        del rows[-1]
+    return rows
+
+
+def _is_unit(cell: str) -> bool:
+    return is_dash(cell) or value_of(cell) is None
 
 
 def _ragged_rows(headers: list[str], body: list[Row], delimiter: str) -> list[str]:

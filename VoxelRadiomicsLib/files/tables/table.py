@@ -10,6 +10,7 @@ import numpy as np
 
 from VoxelRadiomicsLib.files.tables.ids import ID_HEADERS
 from VoxelRadiomicsLib.files.tables.numbers import (
+    ASCII_FORMS,
     HUNDREDS,
     MAYBE_A_LIST,
     MAYBE_THOUSANDS,
@@ -93,7 +94,14 @@ class Table:
     @property
     def id_header(self) -> str | None:
         """The column of patient IDs, if there is one."""
-        return self.find(*ID_HEADERS)
+        for name in ID_HEADERS:
+            headers = self._by_plain_header.get(name, [])
+            # "Id" is also the name of a GLCM feature.
+            if "Id" in headers and any(value % 1 > 0 for value in filter(None, self.values("Id"))):
+                headers = [header for header in headers if header != "Id"]
+            if headers:
+                return headers[0] if len(headers) == 1 else self.find(name)
+        return None
 
     def row_names(self) -> list[str]:
         """Return the patient IDs or, if there is no such column, the rows' lines."""
@@ -138,7 +146,7 @@ class Table:
         return np.array(values, float)
 
     def _values(self, cells: Sequence[str], place: str) -> list[float | None]:
-        cells = [cell.replace("\u2212", "-") for cell in cells]
+        cells = [cell if cell.isascii() else cell.translate(ASCII_FORMS) for cell in cells]
         separates_thousands: dict[str, bool] = {}
         values = []
         for cell in cells:
@@ -163,7 +171,10 @@ class Table:
         has_groups = any(mark in other and not MAYBE_THOUSANDS.fullmatch(other) for other in column)
         if mark not in marks and marks and (has_hundreds or has_groups):
             return True
-        is_usual = mark == "." and self.delimiter != ";"
+        # A workbook's true numbers are never in doubt, so there such a cell was typed as text.
+        is_usual = mark == "." and (
+            self.delimiter == "," or (self.delimiter in ("\t", "|") and marks == {"."})
+        )
         if not own and mark in marks and (is_usual or (marks == {mark} and not has_hundreds)):
             return False
         raise InputError(
