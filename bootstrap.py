@@ -11,8 +11,11 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
+HAS_COMPILER = bool(shutil.which("cc"))
 # PyRadiomics has to be compiled. Without it, the tests that compare with it are skipped.
-REFERENCE = ",reference" if shutil.which("cc") else ""
+REFERENCE = ",reference" if HAS_COMPILER else ""
+# pyjpegls, which highdicom needs, has no wheels for later versions.
+NEWEST_WITH_WHEELS = (3, 13)
 JOBS = {
     "demo": ("", ["VoxelRadiomicsLib", "demo"]),
     "test": (f"[test{REFERENCE}]", ["pytest"]),
@@ -23,7 +26,9 @@ JOBS = {
 def main(job: str = "", *arguments: str) -> int | str:
     """Return the job's exit status."""
     if job not in JOBS or sys.version_info[:2] < (3, 11):
-        return f"Usage, with Python 3.11 or newer: python bootstrap.py {'|'.join(JOBS)}"
+        return f"Usage, with Python 3.11 to 3.13: python bootstrap.py {'|'.join(JOBS)}"
+    if sys.version_info[:2] > NEWEST_WITH_WHEELS and not HAS_COMPILER:
+        return "With this Python, a dependency needs a C++ compiler. Use Python 3.11 to 3.13."
     extras, module = JOBS[job]
     folder = ROOT / (".venv-peers" if job == "benchmark" else ".venv")
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")

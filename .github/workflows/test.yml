@@ -18,6 +18,10 @@ jobs:
       matrix:
         os: [ubuntu-latest, windows-latest, macos-latest]
         python: ["3.11", "3.13"]
+        include:
+          # Slicer on any Mac runs Intel's build, for which Numba has a lower cap.
+          - os: macos-15-intel
+            python: "3.12"
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     steps:
@@ -25,12 +29,15 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
+      - name: Check that users need no compiler
+        run: python -m pip install --dry-run "--only-binary=:all:" .
       - name: Install a renderer for the Slicer tests
         if: runner.os == 'Linux'
         run: |
           sudo apt-get update
           sudo apt-get install -y libegl1 libegl-mesa0 libgl1-mesa-dri libopengl0 libxkbcommon0
-      - run: python bootstrap.py test
+      # Every file that a test makes then lies under a name with an accent and Chinese characters.
+      - run: python bootstrap.py test "--basetemp=${{ runner.temp }}/José 数据"
 
   # The kernels use Numba's private calls. This tells whether the cap on its version can rise.
   newest-numba:
