@@ -13,11 +13,12 @@ from VoxelRadiomicsLib.images.fat import Sphere
 QUICK = {
     "radius": 1,
     "features": ["firstorder_Mean", "firstorder_Variance", "glcm_Contrast"],
-    "repeats": 2,
     "outer_repeats": 1,
     "bootstraps": 40,
-    "max_features": 3,
+    "refits": 10,
+    "permutations": 0,
 }
+QUICK_SPARSE = QUICK | {"repeats": 2, "max_features": 3}
 
 
 def quick_file(folder, **options):
@@ -126,5 +127,7 @@ HABITAT_OPTIONS = {
     "bin_count": 32,
     "words": 6,
     "bootstraps": 100,
+    "refits": 10,
+    "permutations": 0,
     "outer_repeats": 1,
 }

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from VoxelRadiomicsLib.learning.drawing import Drawing
     from VoxelRadiomicsLib.learning.learner import Diagnostics, Learner
     from VoxelRadiomicsLib.learning.linear import LinearFit
+    from VoxelRadiomicsLib.learning.shrinkage.estimators import ShrinkageClassifier, ShrinkageCox
     from VoxelRadiomicsLib.learning.sparse.classifier import DecisionMapClassifier
     from VoxelRadiomicsLib.learning.sparse.cox import CoxLasso
     from VoxelRadiomicsLib.learning.words import VisualWords
@@ -42,6 +43,7 @@ _HOMES = {
     "learning.drawing": ("Drawing",),
     "learning.learner": ("Diagnostics", "Learner"),
     "learning.linear": ("LinearFit",),
+    "learning.shrinkage.estimators": ("ShrinkageClassifier", "ShrinkageCox"),
     "learning.sparse.classifier": ("DecisionMapClassifier",),
     "learning.sparse.cox": ("CoxLasso",),
     "learning.words": ("VisualWords",),
@@ -72,6 +74,8 @@ __all__ = [
     "Model",
     "Prediction",
     "Settings",
+    "ShrinkageClassifier",
+    "ShrinkageCox",
     "Study",
     "VisualWords",
     "__version__",

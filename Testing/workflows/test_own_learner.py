@@ -15,11 +15,11 @@ from VoxelRadiomicsLib.learning.learners import learner_for
 from VoxelRadiomicsLib.learning.outcomes import Binary
 from VoxelRadiomicsLib.learning.validation import cache_key
 
-SETTINGS = {"radius": 1, "features": cohorts.QUICK["features"], "outer_repeats": 2}
+SETTINGS = {"radius": 1, "features": cohorts.QUICK["features"], "outer_repeats": 2, "refits": 10}
 
 
 def gaps_between_classes(x, labels):
-    z = (x - x.mean(axis=0)) / x.std(axis=0)
+    z = (x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-9)
     return z[labels == 1].mean(axis=0) - z[labels == 0].mean(axis=0)
 
 

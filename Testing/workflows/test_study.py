@@ -25,7 +25,9 @@ def cohort(tmp_path_factory):
 @pytest.fixture(scope="module")
 def study(cohort):
     options = {"use": USE, "clinical": "age,sex", "choose": (10, 6)}
-    return vr.run_study(cohort, "event", cohort.parent / "fixed", settings=cohorts.QUICK, **options)
+    return vr.run_study(
+        cohort, "event", cohort.parent / "fixed", settings=cohorts.QUICK_SPARSE, **options
+    )
 
 
 def scans_of(folder):
@@ -57,18 +59,10 @@ def test_a_partial_map_is_the_weighted_sum_of_separate_feature_maps(study, cohor
         )
 
 
-def test_stability_is_the_share_of_bagged_models_that_agree(study, cohort):
+def test_a_missing_clinical_value_counts_as_the_mean(study, cohort):
     model = vr.load_model(study.folder / "model.json")
-    result = model.predict(
-        *scans_of(cohort.parent / "P03"), clinical={"age": None, "sex": "female"}
-    )
-    inside = ~np.isnan(decision := array_of(result.decision_map))
-    values = model.bag[:, :1]
-    for place, term in enumerate(model.terms, 1):
-        if image := result.contribution_maps.get(term.column.name):
-            values = values + model.bag[:, [place]] * array_of(image)[inside] / term.coefficient
-    expected = (np.sign(values) == np.sign(decision[inside])).mean(axis=0)
-    assert np.mean(np.abs(array_of(result.stability_map)[inside] - expected) < 1e-6) > 0.999
+    clinical = {"age": None, "sex": "female"}
+    result = model.predict(*scans_of(cohort.parent / "P03"), clinical=clinical)
     assert result.terms.sum() == pytest.approx(result.decision_value)
     assert result.terms["age"] == 0
 
@@ -113,7 +107,7 @@ def test_a_full_study_is_the_same_on_one_thread_or_two(cohort, tmp_path, new_cac
         "permutations": 9,
         "image_sets": "PET,CT",
         "surrogate": True,
-        "settings": cohorts.QUICK,
+        "settings": cohorts.QUICK_SPARSE,
     }
     for threads in (1, 2):
         new_cache(f"cache{threads}")
@@ -165,7 +159,7 @@ def test_fit_on_extracted_features_gives_a_model_that_maps(cohort, tmp_path):
         "event",
         tmp_path / "fit",
         sheet=cohort,
-        repeats=2,
+        permutations=0,
         outer_repeats=1,
     )
     result = vr.load_model(tmp_path / "fit/model.json").predict(*scans_of(cohort.parent / "P01"))

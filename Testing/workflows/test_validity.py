@@ -11,6 +11,7 @@ from VoxelRadiomicsLib.config.study_options import StudyOptions
 from VoxelRadiomicsLib.learning.analysis import analyse
 from VoxelRadiomicsLib.learning.candidates import Candidates
 from VoxelRadiomicsLib.learning.held_out import HeldOut
+from VoxelRadiomicsLib.learning.judging import judge
 from VoxelRadiomicsLib.learning.learners import learner_for
 from VoxelRadiomicsLib.learning.metrics import permutation_p, score
 from VoxelRadiomicsLib.learning.outcomes.binary import Binary
@@ -22,7 +23,9 @@ from VoxelRadiomicsLib.runtime.progress import silent
 from VoxelRadiomicsLib.runtime.workers import Workers
 
 LABELS = (np.arange(51) < 19).astype(int)
-LIGHT = {"repeats": 3, "outer_repeats": 1, "bootstraps": 32, "max_features": 3}
+LIGHT = {"outer_repeats": 1, "bootstraps": 32, "refits": 0, "permutations": 0}
+LIGHT_SPARSE = LIGHT | {"learner": "sparse", "repeats": 3, "max_features": 3}
+both_learners = pytest.mark.parametrize("light", [LIGHT, LIGHT_SPARSE], ids=["shrinkage", "sparse"])
 
 
 def most_by_chance(trials, chance):
@@ -36,11 +39,14 @@ def features_of(x):
     )
 
 
+def analysed(x, outcome, **options):
+    with Workers(None, None, silent) as workers:
+        return analyse(features_of(x), outcome, StudyOptions(outcome="y", **options), workers)
+
+
 def headline(x, outcome, **options):
     """Return the first score that a study reports."""
-    with Workers(None, None, silent) as workers:
-        analysis = analyse(features_of(x), outcome, StudyOptions(outcome="y", **options), workers)
-    return analysis.metrics().iloc[0]
+    return analysed(x, outcome, **{"refits": 0, "permutations": 0} | options).metrics().iloc[0]
 
 
 def binary_headlines(shift, **options):
@@ -80,13 +86,34 @@ def small_p_values(features, shuffles, **options):
     return small
 
 
-def test_noise_has_an_auc_of_a_half_and_a_signal_is_found():
-    assert binary_headlines(0, **LIGHT).value.mean() == pytest.approx(0.5, abs=0.06)
-    assert binary_headlines(2.5, **LIGHT).value.mean() > 0.8
+@both_learners
+def test_noise_has_an_auc_of_a_half_and_a_signal_is_found(light):
+    assert binary_headlines(0, **light).value.mean() == pytest.approx(0.5, abs=0.06)
+    assert binary_headlines(2.5, **light).value.mean() > 0.8
 
 
-def test_noise_has_a_c_index_of_a_half():
-    assert mean_c_index(outer_repeats=1, bootstraps=20) == pytest.approx(0.5, abs=0.04)
+@both_learners
+def test_noise_has_a_c_index_of_a_half(light):
+    assert mean_c_index(**light) == pytest.approx(0.5, abs=0.04)
+
+
+def noise_verdicts(studies, is_survival, rows=40, columns=20, **options):
+    """Return how many studies of noise are said to beat chance."""
+    count = 0
+    for random in map(np.random.default_rng, range(studies)):
+        outcome = Binary(labels=(np.arange(rows) < 0.375 * rows) * 1, groups=np.arange(rows))
+        if is_survival:
+            outcome = survival(random, rows)
+        x = random.normal(size=(rows, columns))
+        time = "t" if is_survival else None
+        count += judge(analysed(x, outcome, time=time, refits=0, **options)).beats_chance
+    return count
+
+
+@pytest.mark.parametrize("is_survival", [False, True])
+def test_noise_is_seldom_said_to_beat_chance(is_survival):
+    light = {"columns": 4, "folds": 3, "outer_repeats": 1, "bootstraps": 20, "permutations": 21}
+    assert noise_verdicts(30, is_survival, **light) <= most_by_chance(30, 0.05)
 
 
 def test_noise_seldom_has_a_small_p_value():
@@ -114,8 +141,9 @@ def test_a_random_scores_interval_covers_a_half():
     assert misses <= most_by_chance(200, 0.05)
 
 
+@both_learners
 @pytest.mark.parametrize("time", [None, "t"])
-def test_held_out_rows_change_nothing_that_is_fitted(time):
+def test_held_out_rows_change_nothing_that_is_fitted(time, light):
     random = np.random.default_rng(0)
     x, held_out = (
         random.normal(size=(51, 30)) + 1.5 * LABELS[:, None] * (np.arange(30) < 3),
@@ -128,7 +156,7 @@ def test_held_out_rows_change_nothing_that_is_fitted(time):
         outcome = Binary(labels=labels, groups=np.arange(51))
         if time:
             outcome = Survival(events=labels, times=times, groups=np.arange(51))
-        learner = learner_for(StudyOptions(time=time, **LIGHT), outcome, is_saved=True)
+        learner = learner_for(StudyOptions(time=time, **light), outcome, is_saved=True)
         found, _ = cross_validate(learner, features_of(x), outcome, held_out[None])
         return found.values[0, ~held_out]
 
@@ -166,8 +194,11 @@ def test_what_cannot_be_modelled_is_refused(tmp_path, y, f, cause):
         fit(tmp_path, pd.DataFrame({"y": y, "f": f}))
 
 
-def test_an_empty_lasso_is_a_stated_null_model(tmp_path):
-    study = fit(tmp_path, pd.DataFrame({"y": LABELS, "t": np.arange(51), "f": 1}), time="t")
+@both_learners
+def test_an_empty_survival_model_is_a_stated_null_model(tmp_path, light):
+    table = pd.DataFrame({"y": LABELS, "t": np.arange(51), "f": 1})
+    study = fit(tmp_path, table, time="t", **light | {"refits": 5})
+    assert not study.verdict.beats_chance
     assert (study.model.terms, study.metrics.value[0]) == ((), 0.5)
     assert "null model" in (study.folder / "report.html").read_text("utf-8")
 
@@ -183,6 +214,8 @@ def test_survival_on_a_real_table_with_centres_and_categories(tmp_path):
         *clinical,
         "--outer-repeats",
         2,
+        "--permutations",
+        0,
         "--out",
         tmp_path,
     )

@@ -28,10 +28,9 @@ def _summarise(study: "vr.Study") -> None:
             print(
                 "'selection' scores are optimistic if these patients helped to choose the features."
             )
-    if study.model.terms:
-        print(f"Score = {study.model.equation()}")
-    else:
-        print("No feature survived the penalty: this is the null model.")
+    print(study.model.summary())
+    if verdict := study.verdict:
+        print(f"\n{verdict}\n")
     if not study.trained:
         outside = study.predictions.query("outside_training != ''").patient_id
         if len(outside):

@@ -42,20 +42,27 @@ COHORT = (
     SCHEDULER,
 )
 MODEL = (
+    Option(
+        "learner",
+        str,
+        "shrinkage|sparse",
+        "Keep every feature, or select a short equation. [default: the preset's]",
+    ),
     CLINICAL,
     Option(
         "centre", str, "COL|none", "Also leave one centre out. [default: a column of that name]"
     ),
     Option("image_sets", str, "A+B,..", "Further models on some of the images."),
     Option("use", str, "NAME,..", "Fix the features. Scores are then labelled 'selection'."),
-    Option("choose", PAIR, "C N", "Take this point of the search grid."),
+    Option("choose", PAIR, "C N", "Take this point of the sparse search's grid."),
     Option("robust", Path, "ROBUSTNESS.csv", "Offer only the features that it rates highly."),
     Option("min_icc", float, "X", "The lowest such rating. [default: 0.9]"),
-    Option("permutations", int, "N", "Shuffles for the permutation test. [default: 0]"),
+    Option("permutations", int, "N", "Shuffles. [default: 200, if they take under a minute]"),
     Option("bootstraps", int, "N", "[default: 1000]"),
-    Option("max_features", int, "N", "[default: 10]"),
+    Option("refits", int, "N", "For stability and each patient's interval. [default: 100]"),
+    Option("max_features", int, "N", "Of the sparse learner. [default: 10]"),
     Option("folds", int, "N", "[default: 5]"),
-    Option("repeats", int, "N", "Of the search's folds. [default: 20]"),
+    Option("repeats", int, "N", "Of the sparse search's folds. [default: 20]"),
     Option("outer_repeats", int, "N", "Of the validation's folds. [default: 10]"),
 )
 FROM_IMAGES = (

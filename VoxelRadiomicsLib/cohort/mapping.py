@@ -9,6 +9,7 @@ import numpy as np
 
 from VoxelRadiomicsLib.cohort.patients import Patient
 from VoxelRadiomicsLib.cohort.sections import Section, section_at, widest_plane
+from VoxelRadiomicsLib.cohort.voxel_sample import VoxelSample, sample_voxels
 from VoxelRadiomicsLib.files.images import write_image
 from VoxelRadiomicsLib.measuring.columns import Column
 from VoxelRadiomicsLib.measuring.joint_voxels import JointVoxels
@@ -55,7 +56,10 @@ class Mapped:
     map_range: float = 0.0
     parts: dict[str, FusedPart] = field(default_factory=dict)
     section: Section | None = None
-    """For the gallery: where the ROI is widest."""
+    """For the gallery."""
+    stable_share: float | None = None
+    """Of the decision map's voxels."""
+    sample: VoxelSample | None = None
     word_sections: dict[int, Section] = field(default_factory=dict)
 
 
@@ -68,6 +72,7 @@ def map_patient(request: MapRequest, threads: int | None) -> Mapped:
         request.clinical,
         measured=request.measured,
         joint=JointVoxels.load(request.voxel_file) if request.voxel_file else None,
+        maps_groups=False,
         threads=threads,
     )
     maps = result.maps
@@ -83,7 +88,9 @@ def map_patient(request: MapRequest, threads: int | None) -> Mapped:
     decision = maps.decision
     section = None
     if request.is_in_gallery:
-        plane = widest_plane(decision.grid, decision.grid, decision.voxels)
+        plane = widest_plane(decision.grid, decision.grid, decision.voxels, decision.values)
+        if (stable_map := result.stable_map) is not None:
+            shown["stable"] = stable_map
         section = section_at(plane, scans, shown)
     word_sections = {}
     for word in request.words_shown:
@@ -91,6 +98,10 @@ def map_patient(request: MapRequest, threads: int | None) -> Mapped:
         voxels = maps.words.voxels[maps.words.values == word]
         plane = widest_plane(decision.grid, maps.words.grid, voxels)
         word_sections[word] = section_at(plane, scans, shown)
+    stable = result.stable_voxels
+    sample = None
+    if stable and result.can_be_stable:
+        sample = sample_voxels(maps, stable, scans, model.channels.leading.settings.margin)
     means = result.parts
     return Mapped(
         prediction=replace(result, maps=None),
@@ -99,5 +110,7 @@ def map_patient(request: MapRequest, threads: int | None) -> Mapped:
         map_range=float(np.ptp(decision.values)),
         parts={name: FusedPart(means[name], own.constant) for name, own in maps.partial.items()},
         section=section,
+        stable_share=float(stable.values.mean()) if stable else None,
+        sample=sample,
         word_sections=word_sections,
     )

@@ -12,6 +12,8 @@ from VoxelRadiomicsLib.images.scan import Scan
 _PIXELS = 160
 _MARGIN_MM = 6
 _VOXELS_SAMPLED = 50_000
+_LEAST_WIDTH = 0.6
+"""A slice can stand for a map if it has this share of the voxels of the widest."""
 
 
 @dataclass(frozen=True)
@@ -20,45 +22,66 @@ class Section:
 
     images: dict[str, Array]
     maps: dict[str, Array]
-    """Those that the patient has of "decision", "stability" and "words"."""
+    """Those that the patient has of "decision", "stability", "stable" and "words"."""
 
 
-def widest_plane(around: Grid, grid: Grid, voxels: Array) -> Grid:
+def widest_plane(around: Grid, grid: Grid, voxels: Array, values: Array | None = None) -> Grid:
     """Return the axial square that covers `around`, where most of some voxels of `grid` lie.
 
-    It is seen from the feet. A lone slice is kept, however it lies.
+    Given the voxels' values, it is instead the wide slice whose mean is nearest that of them all.
     """
-    axes = np.eye(3)
-    if 1 in around.size:
-        across_slice = around.size.index(1)
-        axes = np.roll(np.reshape(around.direction, (3, 3)), 2 - across_slice, axis=1)
-    some = voxels[:: len(voxels) // _VOXELS_SAMPLED + 1]
-    indices = np.column_stack(np.unravel_index(some, grid.shape)[::-1])
+    axes = _viewing_axes(around)
+    step = len(voxels) // _VOXELS_SAMPLED + 1
+    indices = np.column_stack(np.unravel_index(voxels[::step], grid.shape)[::-1])
     heights = (grid.points(indices) @ axes)[:, 2]
     slices = np.rint((heights - heights[0]) / max(grid.spacing)).astype(int)
     slices -= slices.min()
-    height = heights[np.argmax(slices == np.bincount(slices).argmax())]
+    sizes = np.bincount(slices)
+    chosen = sizes.argmax()
+    if values is not None:
+        wide = np.flatnonzero(sizes >= _LEAST_WIDTH * sizes.max())
+        means = np.bincount(slices, values[::step])[wide] / sizes[wide]
+        chosen = wide[np.abs(means - values.mean()).argmin()]
+    height = heights[np.argmax(slices == chosen)]
 
     corners = (around.corners() @ axes)[:, :2]
-    centre = (corners.min(axis=0) + corners.max(axis=0)) / 2
+    middle = (corners.min(axis=0) + corners.max(axis=0)) / 2
     width = float(np.ptp(corners, axis=0).max() + 2 * _MARGIN_MM)
-    pixel = width / _PIXELS
-    origin = axes @ [*(centre - (width - pixel) / 2), height]
+    return square_around(around, axes @ [*middle, height], width, _PIXELS)
+
+
+def square_around(grid: Grid, centre: Array, width: float, pixels: int) -> Grid:
+    """Return an axial square, so many millimetres wide, for viewing what lies on a grid."""
+    axes = _viewing_axes(grid)
+    pixel = width / pixels
+    to_first_pixel = (pixel - width) / 2
+    origin = centre + axes @ [to_first_pixel, to_first_pixel, 0]
     return Grid(
-        size=(_PIXELS, _PIXELS, 1),
+        size=(pixels, pixels, 1),
         spacing=(pixel, pixel, 1.0),
         origin=tuple(origin.tolist()),
         direction=tuple(axes.ravel().tolist()),
     )
 
 
+def _viewing_axes(grid: Grid) -> Array:
+    """An axial slice is seen from the feet. A lone slice is kept, however it lies."""
+    if 1 not in grid.size:
+        return np.eye(3)
+    across_slice = grid.size.index(1)
+    return np.roll(np.reshape(grid.direction, (3, 3)), 2 - across_slice, axis=1)
+
+
+def picture_of(plane: Grid, image: sitk.Image, interpolator: int = sitk.sitkLinear) -> Array:
+    """Return an image on a plane, with NaN where it ends."""
+    return plane.sample(image, interpolator, outside=np.nan, pixel_type=sitk.sitkFloat32)[0]
+
+
 def section_at(plane: Grid, scans: Mapping[str, Scan], maps: Mapping[str, sitk.Image]) -> Section:
     """Return the images, interpolated, and the maps, voxel by voxel."""
-
-    def picture(image: sitk.Image, interpolator: int) -> Array:
-        return plane.sample(image, interpolator, outside=np.nan, pixel_type=sitk.sitkFloat32)[0]
-
     return Section(
-        images={name: picture(scan.image, sitk.sitkLinear) for name, scan in scans.items()},
-        maps={name: picture(image, sitk.sitkNearestNeighbor) for name, image in maps.items()},
+        images={name: picture_of(plane, scan.image) for name, scan in scans.items()},
+        maps={
+            name: picture_of(plane, image, sitk.sitkNearestNeighbor) for name, image in maps.items()
+        },
     )

@@ -78,6 +78,7 @@ def _settings(
         preset=study.preset if study else None,
         known=known,
         as_candidates=study is not None,
+        keeps_costly=bool(study and study.use),
     )
     if settings.normalisation == "fat" and not known.has_fat:
         raise InputError(f"fat normalisation needs a {name}_fat column.")

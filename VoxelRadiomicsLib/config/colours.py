@@ -14,6 +14,8 @@ DIVERGING = (
     "#67001f",
 )
 """From ColorBrewer's RdBu (Cynthia Brewer), evenly spaced."""
+FADED_OPACITY = 0.2
+"""Of a decision map's unstable voxels, relative to its stable ones."""
 SEQUENTIAL = (
     "#440154",
     "#472d7b",

@@ -38,6 +38,8 @@ class Preset:
     study: Mapping[str, Any] = field(default_factory=dict)
     every_image: Mapping[str, Any] = field(default_factory=dict)
     by_modality: Mapping[str | None, Mapping[str, Any]] = field(default_factory=dict)
+    costly_maps: tuple[str, ...] = ()
+    """Default maps that a model is not offered unless the user names the features."""
     offers_shape: bool = True
     """Whether shape features join the pooled maps as candidates."""
     is_literal: bool = False
@@ -50,15 +52,20 @@ class Preset:
 
 DEFAULT_PRESET = "decision-map"
 PRESETS = {
-    "decision-map": Preset(every_image={"radius": 4}),
+    "decision-map": Preset(every_image={"radius": 4}, costly_maps=("glcm_MCC",)),
     "decision-map-paper": Preset(
-        study={"repeats": 200, "permutations": 200},
+        study={"learner": "sparse", "repeats": 200, "permutations": 200},
         every_image={"radius": 4, "conventions": "pyradiomics"},
         by_modality={"ct": {"range": (-230, 600)}},
         is_literal=True,
     ),
     "visual-words": Preset(
-        study={"pooling": POOLINGS, "outer_repeats": 1, "word_sweep": (5, 10, 20, 50)},
+        study={
+            "learner": "sparse",
+            "pooling": POOLINGS,
+            "outer_repeats": 1,
+            "word_sweep": (5, 10, 20, 50),
+        },
         every_image={
             "spacing": 1.0,
             "radius": 2,

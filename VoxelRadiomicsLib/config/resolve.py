@@ -48,6 +48,7 @@ def resolve(
     preset: str | None = None,
     known: KnownImage | None = None,
     as_candidates: bool = False,
+    keeps_costly: bool = False,
 ) -> Settings:
     """Return an image's settings.
 
@@ -59,20 +60,24 @@ def resolve(
         preset: A preset's name.
         known: What the image's name and files tell.
         as_candidates: Whether a study's model will choose among the maps. Unless the user names
-            the features, those that would mislead it are then left out.
+            the features, those that would mislead it, and the preset's costly ones, are left out.
+        keeps_costly: Whether the costly ones stay, because the user fixes the model's features.
 
     >>> resolve({"spacing": 2}, preset="decision-map", known=KnownImage(name="CT2")).bin_width
     10.0
     """
     users = merged(*(stated_in(layer) for layer in stated))
     options = merged((known or KnownImage()).implied(), users)
+    costly: tuple[str, ...] = ()
     if preset:
         modality = one_of("modality", options.get("modality"), tuple(MODALITIES))
-        defaults = PRESETS[one_of("preset", preset, tuple(PRESETS))].for_image(modality)
-        options = merged(defaults, options)
+        chosen = PRESETS[one_of("preset", preset, tuple(PRESETS))]
+        options = merged(chosen.for_image(modality), options)
+        if not keeps_costly:
+            costly = chosen.costly_maps
     settings = Settings.from_dict(options)
     if as_candidates and "features" not in users:
-        return _with_candidate_features(settings)
+        return _with_candidate_features(settings, costly)
     return settings
 
 
@@ -83,13 +88,15 @@ def stated_in(given: Settings | Mapping[str, Any] | None) -> Mapping[str, Any]:
     return given or {}
 
 
-def _with_candidate_features(settings: Settings) -> Settings:
-    if settings.modality != "mr" or settings.normalisation != "none":
+def _with_candidate_features(settings: Settings, costly: tuple[str, ...]) -> Settings:
+    kept = [name for name in settings.maps if name not in costly]
+    if settings.modality == "mr" and settings.normalisation == "none":
+        # Raw MRI intensities measure the scanner's gain.
+        kept = [
+            name
+            for name in kept
+            if name not in RAW_INTENSITY_FEATURES and family_of(name) != "filter"
+        ]
+    if len(kept) == len(settings.maps):
         return settings
-    # Raw MRI intensities measure the scanner's gain.
-    kept = [
-        name
-        for name in settings.maps
-        if name not in RAW_INTENSITY_FEATURES and family_of(name) != "filter"
-    ]
     return settings.with_options(features=kept)

@@ -11,19 +11,21 @@ from VoxelRadiomicsLib.runtime.errors import InputError
 
 C_GRID = tuple(10 ** (step / 3 - 1) for step in range(10))
 """The inverse penalties that the sparse classifier searches, from 0.1 to 100."""
-LEARNERS = ("sparse",)
+LEARNERS = ("shrinkage", "sparse")
 
 _MOST_WORDS = 250
 _FEWEST_IN_A_CLASS = 4
 _C_TOLERANCE = 0.1
 """The grid is printed rounded, so a C this close to one of its values, relatively, means that."""
+_MOST_PERMUTATIONS = 100_000
+_SPARSE_ONLY = ("choose", "max_features")
 _LIMITS = {
     "max_features": (1, 50),
     "folds": (2, 20),
     "repeats": (1, 1000),
     "outer_repeats": (1, 100),
     "bootstraps": (20, 10_000),
-    "permutations": (0, 100_000),
+    "refits": (0, 1000),
     "seed": (0, 2**32 - 1),
 }
 
@@ -33,7 +35,7 @@ class StudyOptions:
     """Everything about a study that is not a setting of one image. `of` applies the preset."""
 
     preset: str = DEFAULT_PRESET
-    learner: Any = "sparse"
+    learner: Any = "shrinkage"
     """One of `LEARNERS`, or an object that follows `learning.learner.Learner`."""
     outcome: str | None = None
     """The column to predict."""
@@ -59,8 +61,8 @@ class StudyOptions:
     """"gmm" or "kmeans"."""
     word_sweep: Sequence[int] = ()
     """Further dictionary sizes to validate, for the curve of performance against size."""
-    robust: str | None = None
-    """The path of a robustness table. Only features that it rates highly are candidates."""
+    robust: Any = None
+    """A robustness table, or its path. Only features that it rates highly are candidates."""
     min_icc: float = 0.9
     """The lowest ICC that counts as rated highly."""
     use: Sequence[str] = ()
@@ -70,10 +72,13 @@ class StudyOptions:
     max_features: int = 10
     folds: int = 5
     repeats: int = 20
-    """How often the search repeats its cross-validation. Inside outer folds, at most 20."""
+    """How often the sparse search repeats its cross-validation. Inside outer folds, at most 20."""
     outer_repeats: int = 10
     bootstraps: int = 1000
-    permutations: int = 0
+    refits: int = 100
+    """How often the learner is refitted on resampled patients, for stability and intervals."""
+    permutations: int | None = None
+    """Shuffles for the permutation test; by default 200, if they take under a minute."""
     surrogate: bool | None = None
     """Whether to fit simple PET/CT measures to the model's labels. The paper's preset does."""
     seed: int = 0
@@ -82,7 +87,10 @@ class StudyOptions:
     """The address of a Dask scheduler to spread patients and permutations over."""
 
     def __post_init__(self) -> None:
-        for name in ("clinical", "images", "image_sets", "use"):
+        # These may hold the pieces of headers with commas, which only the table can rejoin.
+        for name in ("clinical", "use"):
+            self._set(name, tuple(names_in(name, getattr(self, name))))
+        for name in ("images", "image_sets"):
             self._set(name, tuple(dict.fromkeys(names_in(name, getattr(self, name)))))
         for name, (lowest, highest) in _LIMITS.items():
             self._set(name, whole_number(name, getattr(self, name), lowest, highest))
@@ -90,16 +98,17 @@ class StudyOptions:
             self._set("learner", one_of("learner", self.learner, LEARNERS))
         self._set("surrogate", one_of("surrogate", self.surrogate, (None, True, False)))
         self._set("min_icc", number("min_icc", self.min_icc))
-        if self.robust:
+        if isinstance(self.robust, os.PathLike):
             self._set("robust", os.fspath(self.robust))
         if self.positive is not None:
             self._set("positive", str(self.positive))
         if self.threads is not None:
             self._set("threads", whole_number("threads", self.threads, 1))
-        if self.time and (self.permutations or self.choose or self.surrogate):
-            raise InputError(
-                "permutations, choose and surrogate apply to a binary outcome, which has no time."
-            )
+        if self.permutations is not None:
+            shuffles = whole_number("permutations", self.permutations, 0, _MOST_PERMUTATIONS)
+            self._set("permutations", shuffles)
+        if self.time and (self.choose or self.surrogate):
+            raise InputError("choose and surrogate apply to a binary outcome, which has no time.")
         if self.choose is not None:
             self._set("choose", _point_of_the_grid(self.choose))
         self._check_pooling()
@@ -125,16 +134,23 @@ class StudyOptions:
         defaults = dict(PRESETS[preset].study)
         if stated.get("use"):
             # Shuffled labels cannot repeat the way in which the user picked the features.
-            defaults.pop("permutations", None)
+            defaults["permutations"] = 0
             defaults.pop("pooling", None)
-        if stated.get("time"):
-            defaults.pop("permutations", None)
-        return cls(**defaults | stated | {"preset": preset})
+        sparse_only = [key for key in _SPARSE_ONLY if key in stated]
+        if sparse_only:
+            defaults["learner"] = "sparse"
+        options = cls(**defaults | stated | {"preset": preset})
+        if sparse_only and options.learner == "shrinkage":
+            raise InputError(
+                f"The shrinkage learner keeps every feature, so {' and '.join(sparse_only)} would "
+                "not be used. Leave that out, or choose --learner sparse."
+            )
+        return options
 
     @property
     def literal(self) -> bool:
         """Whether to follow the decision-map paper to the letter, optimistic scores included."""
-        return PRESETS[self.preset].is_literal
+        return PRESETS[self.preset].is_literal and self.learner == "sparse"
 
     @property
     def fewest_patients(self) -> int:

@@ -1,6 +1,7 @@
 """Fitting and validating a study's models, and its baselines on the same splits."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -11,17 +12,17 @@ from VoxelRadiomicsLib.learning.candidates import Candidates
 from VoxelRadiomicsLib.learning.learner import Learner
 from VoxelRadiomicsLib.learning.learners import learner_for
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
+from VoxelRadiomicsLib.learning.permuting import default_shuffles, nested_test, null_scores
+from VoxelRadiomicsLib.learning.refits import refit, resampled_rows
 from VoxelRadiomicsLib.learning.results import Analysis, Fitted, Permutations
 from VoxelRadiomicsLib.learning.scaling import one_thread
 from VoxelRadiomicsLib.learning.validation import (
     cache_key,
     centre_folds,
     cross_validate,
-    null_scores,
     outer_folds,
 )
 from VoxelRadiomicsLib.learning.word_counts import count_words
-from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsLib.runtime.workers import Workers
 
 _STAGE = "Fitting and validating"
@@ -55,11 +56,16 @@ def analyse(
     finals = [model for model in models if not model.is_validated_only]
     headline = "selection" if options.use else "nested"
     analysis = Analysis(outcome=outcome, options=options, saved=saved.name, headline=headline)
-    step = _stepper(workers, len(finals) + len(models) * sum(map(len, splits.values())))
+    analysis.baselines = [model.name for model in compared if model.is_baseline]
+    analysis.centre_names = None if centres is None else np.unique(centres)
+    folds = sum(map(len, splits.values()))
+    step = _stepper(workers, len(finals) + options.refits + len(models) * folds)
     with one_thread():
         for model in finals:
             analysis.fitted[model.name] = _fit_final(learners[model.name], model, outcome)
             step()
+        if options.refits:
+            analysis.fitted[saved.name] = _with_refits(analysis, learners[saved.name], step)
         own_estimates = analysis.fitted[saved.name].diagnostics.own_estimates
         for validation, masks in splits.items():
             by_name = analysis.held_out.setdefault(validation, {})
@@ -76,8 +82,7 @@ def analyse(
                 analysis.held_out.setdefault(validation, {})[name] = held_out
         analysis.score_with_baselines(baselines or {})
     workers.progress(_STAGE, 1.0)
-    if options.permutations:
-        analysis.permutations = _permutation_test(analysis, learners[saved.name], workers)
+    analysis.permutations = _permutation_test(analysis, learners[saved.name], saved, workers)
     return analysis
 
 
@@ -118,10 +123,39 @@ def _fit_final(learner: Learner, candidates: Candidates, outcome: Outcome) -> Fi
     return Fitted(inputs, linear, diagnostics)
 
 
-def _permutation_test(analysis: Analysis, learner: Learner, workers: Workers) -> Permutations:
+def _with_refits(analysis: Analysis, learner: Learner, step: Callable[[], None]) -> Fitted:
+    options = analysis.options
     fitted = analysis.fitted[analysis.saved]
+    refitted = refit(
+        learner,
+        fitted.linear,
+        fitted.inputs.x,
+        np.array([column.is_mapped for column in fitted.inputs.columns]),
+        analysis.outcome,
+        resampled_rows(analysis.outcome, options.refits, options.seed),
+        options.threads,
+        step,
+    )
+    return replace(fitted, refitted=refitted)
+
+
+def _permutation_test(
+    analysis: Analysis, learner: Learner, candidates: Candidates, workers: Workers
+) -> Permutations | None:
+    options = analysis.options
+    outcome = analysis.outcome
+    fitted = analysis.fitted[analysis.saved]
+    fit_seconds = fitted.diagnostics.fit_seconds
+    shuffles = options.permutations
+    if shuffles is None:
+        shuffles = default_shuffles(fit_seconds, options)
+    if not shuffles:
+        return None
+    held_out = analysis.held_out[analysis.headline][analysis.saved]
     test = fitted.diagnostics.shuffle_test
     if test is None:
-        raise InputError("This learner has no permutation test. Leave out permutations.")
-    key = cache_key(learner, fitted.inputs.x, analysis.outcome.target, analysis.outcome.groups)
-    return Permutations(test, null_scores(test, analysis.options.permutations, key, workers))
+        observed = analysis.ranking(analysis.saved).value
+        test = nested_test(learner, candidates, outcome, held_out, observed, options.seed)
+    seconds = None if fit_seconds is None else fit_seconds * options.folds
+    key = cache_key(learner, fitted.inputs.x, held_out.masks, outcome.target, outcome.groups)
+    return Permutations(test, null_scores(test, shuffles, seconds, key, workers))

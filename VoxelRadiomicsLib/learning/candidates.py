@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -35,15 +36,20 @@ class Candidates:
     words: WordCounts | None = None
     is_validated_only: bool = False
     """True for a point of a sweep, of which no final model is wanted."""
+    is_baseline: bool = False
+    """True for a simple model that the saved one ought to beat."""
 
     def inputs(self, train: Array) -> Inputs:
         """Return the table for a model that is fitted on these rows."""
-        columns = dict(self.fixed)
-        dictionary = None
-        if self.words:
-            columns = self.words.columns(train) | columns
-            dictionary = self.words[train].estimator.dictionary_
+        if not self.words:
+            return self._fixed_inputs
+        columns = self.words.columns(train) | dict(self.fixed)
+        dictionary = self.words[train].estimator.dictionary_
         return Inputs(list(columns), np.column_stack(list(columns.values())), dictionary)
+
+    @cached_property
+    def _fixed_inputs(self) -> Inputs:
+        return Inputs(list(self.fixed), np.column_stack(list(self.fixed.values())), None)
 
 
 def sweep_name(words: int) -> str:

@@ -32,10 +32,15 @@ class HeldOut:
         for start in range(0, len(self.masks), folds):
             yield slice(start, start + folds)
 
-    def mean_per_row(self, values: Array) -> Array:
-        """Average something, given by fit and row, over the fits that left each row out."""
-        with np.errstate(invalid="ignore"):
-            return np.asarray(values.sum(axis=0, where=self.masks) / self.masks.sum(axis=0))
+    def by_repeat(self, values: Array) -> Array:
+        """Turn something by fit and row into one by repeat and row, from where each was left out.
+
+        Averaging these over the repeats would give an ensemble, which scores better than any model
+        that a user gets.
+        """
+        return np.array(
+            [values[fits].sum(axis=0, where=self.masks[fits]) for fits in self.each_repeat()]
+        )
 
     def balanced(self) -> "HeldOut":
         """Return these without their offsets, as if both classes were equally common."""

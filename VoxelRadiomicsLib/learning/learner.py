@@ -45,7 +45,9 @@ class Diagnostics:
     considered: Sequence[int] | None = None
     """The columns that had a chance of entering the model, if not all."""
     shuffle_test: ShuffleTest | None = None
-    """A permutation test of its own."""
+    """A permutation test of its own, in place of that of the cross-validated score."""
+    fit_seconds: float | None = None
+    """About how long a `fit` takes. If it is short enough, the score is tested by permutation."""
 
 
 class Learner(Protocol):

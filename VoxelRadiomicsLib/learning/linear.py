@@ -25,9 +25,13 @@ class LinearFit:
     bag: Array | None = None
     """The models that were averaged, a row each: intercept, then coefficients."""
 
-    def score(self, x: Array) -> Array:
-        """Return the decision value of each row of a table with all the training columns."""
+    def z_scores(self, x: Array) -> Array:
+        """Return what the coefficients multiply, for a table with all the training columns."""
         z = standardised(x[:, self.columns], self.centres, self.scales)
         if self.clip is not None:
             np.clip(z, -self.clip, self.clip, out=z)
-        return np.asarray(z @ self.coefficients + self.intercept)
+        return z
+
+    def score(self, x: Array) -> Array:
+        """Return the decision value of each row of a table with all the training columns."""
+        return np.asarray(self.z_scores(x) @ self.coefficients + self.intercept)

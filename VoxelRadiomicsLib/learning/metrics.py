@@ -9,6 +9,9 @@ from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.learning.held_out import HeldOut
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
 
+CHANCE = 0.5
+"""The AUC or C-index of a score that knows nothing."""
+
 
 @dataclass(frozen=True)
 class Score:
@@ -33,7 +36,9 @@ class Score:
         return Score(self.value - other.value, np.nan, self.replicates - other.replicates)
 
 
-def score(held_out: HeldOut, outcome: Outcome, resamples: Array | None) -> dict[str, Score]:
+def score(
+    held_out: HeldOut, outcome: Outcome, resamples: Array | None, by_size: bool = False
+) -> dict[str, Score]:
     """Average each of the outcome's metrics over the fits, skipping those where it is undefined.
 
     With `resamples` (counts by resample and row), the replicates are that average recomputed on
@@ -41,30 +46,39 @@ def score(held_out: HeldOut, outcome: Outcome, resamples: Array | None) -> dict[
 
     Each replicate takes the fits of one repeat only. Averaging over repeats first would cancel the
     models' own variation, and the interval would exclude chance for pure noise far too often.
+
+    Fits of unequal size, such as centres, are averaged `by_size`: by their pairs or rows.
     """
     fits = len(held_out.masks)
     draws = np.zeros((0, len(outcome))) if resamples is None else resamples
     repeats = 1 if resamples is None else held_out.repeats
     # By metric, then fit and weighting. The first weighting counts every patient once.
     tables: dict[str, Array] = {}
+    sizes: dict[str, Array] = {}
     for fit, mask in enumerate(held_out.masks):
         repeat = fit * repeats // fits
         own_draws = np.arange(repeat, len(draws), repeats)
+        places = [0, *(own_draws + 1)]
         weights = np.vstack([np.ones(len(outcome)), draws[own_draws]])[:, mask]
         offset = None if held_out.offsets is None else held_out.offsets[fit]
-        found = outcome.rows(mask).metrics(held_out.values[fit, mask], offset, weights)
-        for metric, values in found.items():
+        own = outcome.rows(mask)
+        for metric, values in own.metrics(held_out.values[fit, mask], offset, weights).items():
             if metric not in tables:
                 tables[metric] = np.full((fits, 1 + len(draws)), np.nan)
-            tables[metric][fit, [0, *(own_draws + 1)]] = values
-    return {metric: _averaged(table, resamples is not None) for metric, table in tables.items()}
+                sizes[metric] = np.ones(tables[metric].shape)
+            tables[metric][fit, places] = values
+            if by_size:
+                sizes[metric][fit, places] = own.size_for(metric, weights)
+    is_resampled = resamples is not None
+    return {metric: _averaged(tables[metric], sizes[metric], is_resampled) for metric in tables}
 
 
-def _averaged(table: Array, is_resampled: bool) -> Score:
+def _averaged(table: Array, sizes: Array, is_resampled: bool) -> Score:
     by_fit = table[:, 0]
+    known = ~np.isnan(table)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # A metric may be undefined in every fit.
-        means = np.nanmean(table, axis=0)
+        means = (table * sizes).sum(axis=0, where=known) / sizes.sum(axis=0, where=known)
         sd = np.nanstd(by_fit, ddof=1)
     return Score(float(means[0]), float(sd), means[1:] if is_resampled else by_fit)
 

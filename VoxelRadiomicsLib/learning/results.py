@@ -10,12 +10,19 @@ import pandas as pd
 from VoxelRadiomicsLib.config.study_options import StudyOptions
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.learning.candidates import Inputs
+from VoxelRadiomicsLib.learning.centres import centre_table, is_representative
 from VoxelRadiomicsLib.learning.held_out import HeldOut
 from VoxelRadiomicsLib.learning.learner import Diagnostics, ShuffleTest
 from VoxelRadiomicsLib.learning.linear import LinearFit
-from VoxelRadiomicsLib.learning.metrics import Score, permutation_p, score
+from VoxelRadiomicsLib.learning.metrics import CHANCE, Score, permutation_p, score
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
+from VoxelRadiomicsLib.learning.refits import Refitted
 from VoxelRadiomicsLib.learning.splits import bootstrap_counts
+
+PREVALENCE = "prevalence"
+"""The row of metrics.csv that gives every patient the same probability."""
+
+_BY_CENTRE = ("centre", "centre_selection")
 
 METRIC_COLUMNS = ["model", "validation", "metric", "value", "sd", "low", "high"]
 _COMPARISON_COLUMNS = ["model", "reference", "validation", "metric", "difference", "low", "high"]
@@ -28,6 +35,7 @@ class Fitted:
     inputs: Inputs
     linear: LinearFit
     diagnostics: Diagnostics
+    refitted: Refitted | None = None
 
     @property
     def values(self) -> Array:
@@ -47,6 +55,11 @@ class Permutations:
     def p_value(self) -> float:
         """The chance that an outcome unrelated to the columns scores as well."""
         return permutation_p(self.test.observed, self.null)
+
+    @property
+    def lowest_p_value(self) -> float:
+        """What so many shuffles could show at best."""
+        return 1 / (len(self.null) + 1)
 
 
 @dataclass(kw_only=True)
@@ -68,6 +81,14 @@ class Analysis:
     chosen: Counter[str] = field(default_factory=Counter)
     """In how many outer folds the saved model's learner used each column."""
     permutations: Permutations | None = None
+    baselines: list[str] = field(default_factory=list)
+    """The biomarkers and simple models that the saved model ought to beat."""
+    without_model: dict[str, Score] = field(default_factory=dict)
+    """By metric, the headline validation's scores if everyone is given the cohort's average."""
+    centre_names: Array | None = None
+    """The centres, in the order in which they are left out."""
+    centres: pd.DataFrame | None = None
+    """centres.csv."""
 
     def as_scored(self, held_out: HeldOut) -> HeldOut:
         """The decision-map paper's Brier score is that of its balanced probabilities."""
@@ -81,16 +102,29 @@ class Analysis:
             outcome.strata, outcome.groups, self.options.bootstraps, random
         )
         oriented = {name: _oriented(values, outcome) for name, values in baselines.items()}
+        self.baselines += oriented
         for validation, by_name in self.held_out.items():
             masks = by_name[self.saved].masks
             for name, values in oriented.items():
                 by_name[name] = HeldOut(masks, np.broadcast_to(values, masks.shape))
+            by_size = validation in _BY_CENTRE
+            if by_size:
+                assert self.centre_names is not None
+                saved = by_name[self.saved]
+                self.centres = centre_table(self.centre_names, saved, outcome, resamples)
+                if not is_representative(self.centres):
+                    continue
             # Out-of-bag fits are resamples already.
             draws = None if validation == "oob" else resamples
             self.scores[validation] = {
-                name: score(self.as_scored(held_out), outcome, draws)
+                name: score(self.as_scored(held_out), outcome, draws, by_size)
                 for name, held_out in by_name.items()
             }
+        offset = outcome.offset_without_model()
+        if offset is not None:
+            masks = self.held_out[self.headline][self.saved].masks
+            average = HeldOut(masks, np.zeros(masks.shape), np.full(len(masks), offset))
+            self.without_model = score(average, outcome, resamples)
 
     def ranking(self, name: str, validation: str | None = None) -> Score:
         """Return a model's or a baseline's AUC or C-index, by default the headline's."""
@@ -108,6 +142,10 @@ class Analysis:
             for name, by_metric in by_name.items()
             for metric, found in by_metric.items()
         ]
+        if brier := self.without_model.get("brier"):
+            rows.append(
+                (PREVALENCE, self.headline, "brier", brier.value, brier.sd, *brier.interval)
+            )
         no_spread = (np.nan, np.nan, np.nan)
         if self.permutations:
             # Shuffles cannot repeat how fixed features were picked.
@@ -134,4 +172,4 @@ class Analysis:
 def _oriented(values: Array, outcome: Outcome) -> Array:
     """Point a biomarker the way that suits the whole cohort, which can only favour it."""
     values = np.where(np.isnan(values), np.nanmedian(values), values)
-    return -values if outcome.concordance(values)[0] < 0.5 else values
+    return -values if outcome.concordance(values)[0] < CHANCE else values

@@ -1,4 +1,4 @@
-"""Repeating a learner: on the training part of splits, and on shuffled outcomes."""
+"""Repeating a learner on the training part of splits."""
 
 import hashlib
 from collections import Counter
@@ -13,13 +13,12 @@ from VoxelRadiomicsLib.config.study_options import StudyOptions
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.learning.candidates import Candidates
 from VoxelRadiomicsLib.learning.held_out import HeldOut
-from VoxelRadiomicsLib.learning.learner import Learner, ShuffleTest
+from VoxelRadiomicsLib.learning.learner import Learner
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
 from VoxelRadiomicsLib.learning.splits import held_out_masks, stratified_folds
 from VoxelRadiomicsLib.runtime.cache import Entry
 from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsLib.runtime.progress import in_threads
-from VoxelRadiomicsLib.runtime.workers import Task, Workers
 
 _FEWEST_TO_FIT = 2
 
@@ -110,16 +109,3 @@ def _fit_fold(learner: Learner, candidates: Candidates, outcome: Outcome, left_o
     found = Entry("folds", key, "learning").get(compute) if key else compute()
     chosen = [inputs.columns[place].name for place in found["columns"]]
     return _Fold(found["values"], found["offset"], chosen)
-
-
-def null_scores(test: ShuffleTest, shuffles: int, key: Any, workers: Workers) -> Array:
-    """Return the test's score for each shuffle. With a `cache_key`, each is cached."""
-    tasks = [
-        Task(
-            partial(test.shuffled, shuffle),
-            f"shuffle {shuffle + 1}",
-            entry=Entry("permutations", [key, test.metric, shuffle], "learning") if key else None,
-        )
-        for shuffle in range(shuffles)
-    ]
-    return np.array(workers.all_results("Permutation test", tasks))

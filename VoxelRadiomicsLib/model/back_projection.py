@@ -10,22 +10,28 @@ from dataclasses import dataclass
 import numpy as np
 
 from VoxelRadiomicsLib.images.grid import Array
+from VoxelRadiomicsLib.learning.scaling import one_thread
 from VoxelRadiomicsLib.measuring.columns import Column
 from VoxelRadiomicsLib.measuring.poolings import project
 from VoxelRadiomicsLib.measuring.poolings.protocol import VoxelValues
 from VoxelRadiomicsLib.measuring.poolings.word_shares import WORDS
 from VoxelRadiomicsLib.measuring.scan_set import ScanSet
 from VoxelRadiomicsLib.model.fusion import Fusion
+from VoxelRadiomicsLib.model.groups import TermGroup
 from VoxelRadiomicsLib.model.layer import Layer
-from VoxelRadiomicsLib.model.stability import bag_agreement
+from VoxelRadiomicsLib.model.refits import Refits
+from VoxelRadiomicsLib.model.stability import RefitEvidence, agreement, comparable
 from VoxelRadiomicsLib.model.terms import Term
 
 
 @dataclass(frozen=True)
 class PartialMap:
-    """The terms of one channel, or of all the visual words, on the grid of their features."""
+    """The terms of one channel, or of all the visual words."""
 
     layer: Layer
+    """On the grid of their features."""
+    fused: Array
+    """At the decision map's voxels."""
     constant: float
     """What was added on the fused grid, to restore its mean."""
 
@@ -37,6 +43,7 @@ class Maps:
     decision: Layer
     partial: dict[str, PartialMap]
     contributions: dict[str, Layer]
+    """By group of terms."""
     stability: Layer | None
     words: Layer | None
 
@@ -44,59 +51,94 @@ class Maps:
 def back_project(
     intercept: float,
     terms: Sequence[Term],
-    bag: Array | None,
+    groups: Sequence[TermGroup],
+    refits: Refits | None,
     scans: ScanSet,
     values: Mapping[Column, float],
 ) -> Maps:
-    """Return the maps of a patient whose columns have been measured."""
-    lead = scans.channels.leading.settings
-    domain = scans.outline.grown(lead.margin).cropped()
+    """Return the maps of a patient whose columns have been measured.
+
+    Args:
+        groups: Those that get a map of their own.
+        refits: Given these, there is a stability map too.
+    """
+    domain = scans.outline.grown(scans.channels.leading.settings.margin).cropped()
     voxels = np.flatnonzero(domain.voxels)
     decision = Layer(domain.grid, voxels, np.full(len(voxels), intercept))
-    term_of = {term.column: term for term in terms}
+    all_terms = [*terms, *(refits.spare_terms if refits else ())]
+    place_of = {term.column: place for place, term in enumerate(all_terms)}
+    refit_weights, shifts = comparable(refits) if refits else (None, None)
     partial = {}
     contributions = {}
-    for source in project(scans, list(term_of), values):
-        layers = _summed(source, [term_of[column] for column in source.columns])
-        whole = _sum_of(list(layers.values()))
-        fusion = Fusion(whole, domain, lead.threads)
-        constant = 0.0
-        for name, layer in layers.items():
-            carried, added = fusion.carry(layer)
-            decision.values[:] += carried
-            constant += added
+    evidence = []
+    for source in project(scans, list(place_of), values):
+        places = [place_of[column] for column in source.columns]
+        own_terms = [all_terms[place] for place in places]
+        weights = _group_weights(source, own_terms, places, groups)
+        kept = None
+        if refit_weights is not None:
+            kept = RefitEvidence(refit_weights[:, places], source.voxel_count)
+        whole, by_group = _summed(source, own_terms, values, weights, kept)
+        fusion = Fusion(whole.grid, whole.voxels, domain.grid)
+        if kept:
+            evidence.append((fusion, kept))
+        is_of_refits_only = bool(places) and min(places) >= len(terms)
+        if is_of_refits_only and source.part != WORDS:
+            continue
+        carried, constant = fusion.carry(whole.values, voxels)
+        decision.values[:] += carried
+        partial[source.part] = PartialMap(whole, carried.astype(np.float32), constant)
+        for name, own in by_group.items():
+            carried, _ = fusion.carry(own, voxels)
             contributions[name] = decision.with_values(carried.astype(np.float32))
-        partial[source.part] = PartialMap(whole, constant)
 
-    stability = None
+    stability = None if shifts is None else agreement(decision, shifts, evidence)
     words = None
     if scans.dictionary:
         words = Layer(scans.joint.grid, scans.joint.voxels, scans.words + 1)
-    elif bag is not None:
-        stability = bag_agreement(terms, bag, decision, contributions)
     return Maps(decision, partial, contributions, stability, words)
 
 
-def _summed(source: VoxelValues, terms: Sequence[Term]) -> dict[str, Layer]:
-    """Return a map for each term, or one for all the words, built a block at a time."""
-    slopes = np.array([term.coefficient / term.scale for term in terms])
+def _group_weights(
+    source: VoxelValues, terms: Sequence[Term], places: Sequence[int], groups: Sequence[TermGroup]
+) -> dict[str, Array]:
+    """Return the coefficients of each group's map in a source. All the words make one map."""
+    coefficients = np.array([term.coefficient for term in terms])
+    if groups and source.part == WORDS:
+        return {WORDS: coefficients}
+    return {
+        group.name: coefficients * np.isin(places, group.members)
+        for group in groups
+        if group.members[0] in places
+    }
+
+
+def _summed(
+    source: VoxelValues,
+    terms: Sequence[Term],
+    values: Mapping[Column, float],
+    group_weights: Mapping[str, Array],
+    evidence: RefitEvidence | None,
+) -> tuple[Layer, dict[str, Array]]:
+    """Return the sum of all the terms and those of the groups, built a block at a time."""
+    coefficients = np.array([term.coefficient for term in terms])
     centres = np.array([term.centre for term in terms])
-    if source.part == WORDS:
-        names = [WORDS]
-        weights = slopes[None]
-    else:
-        names = [term.column.name for term in terms]
-        weights = np.diag(slopes)
+    factors = np.array([term.voxel_factor(values[term.column]) for term in terms])
     voxels = np.empty(source.voxel_count, np.int64)
-    sums = np.empty((len(names), source.voxel_count))
+    whole = np.empty(source.voxel_count)
+    by_group = {name: np.empty(source.voxel_count, np.float32) for name in group_weights}
     start = 0
-    for block in source.blocks:
-        stop = start + len(block.voxels)
-        voxels[start:stop] = block.voxels
-        sums[:, start:stop] = weights @ np.nan_to_num(block.values - centres[:, None], copy=False)
-        start = stop
-    return {name: Layer(source.grid, voxels, row) for name, row in zip(names, sums, strict=True)}
-
-
-def _sum_of(layers: Sequence[Layer]) -> Layer:
-    return layers[0].with_values(np.sum([layer.values for layer in layers], axis=0))
+    with one_thread():
+        for block in source.blocks:
+            part = slice(start, start + len(block.voxels))
+            start = part.stop
+            z_scores = block.values - centres[:, None]
+            z_scores *= factors[:, None]
+            z_scores[factors == 0] = 0
+            voxels[part] = block.voxels
+            whole[part] = coefficients @ z_scores
+            for name, weights in group_weights.items():
+                by_group[name][part] = weights @ z_scores
+            if evidence:
+                evidence.store(part, z_scores)
+    return Layer(source.grid, voxels, whole), by_group

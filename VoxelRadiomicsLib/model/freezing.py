@@ -4,12 +4,16 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from VoxelRadiomicsLib.images.grid import Array
+from VoxelRadiomicsLib.learning.judging import judge
 from VoxelRadiomicsLib.learning.results import Analysis, Fitted
 from VoxelRadiomicsLib.measuring.channels import Channels
+from VoxelRadiomicsLib.model.groups import group_terms
 from VoxelRadiomicsLib.model.model import Model
+from VoxelRadiomicsLib.model.refits import Refits
 from VoxelRadiomicsLib.model.terms import Term
 
-_BAG_DECIMALS = 5
+_REFIT_DIGITS = 5
 
 
 def freeze(
@@ -19,7 +23,9 @@ def freeze(
     fitted = analysis.fitted[name]
     linear = fitted.linear
     terms = _terms(fitted)
-    headers = {term.column.feature for term in terms}
+    refits = _refits(fitted)
+    spare_terms = refits.spare_terms if refits else ()
+    headers = {term.column.feature for term in (*terms, *spare_terms)}
     return Model(
         outcome=str(analysis.options.outcome),
         outcome_type=type(analysis.outcome),
@@ -27,9 +33,11 @@ def freeze(
         intercept=float(linear.intercept),
         offset=float(linear.offset),
         terms=terms,
+        grouping=group_terms(terms, linear.z_scores(fitted.inputs.x)),
         channels=channels,
         categories={header: levels for header, levels in categories.items() if header in headers},
-        bag=None if linear.bag is None else linear.bag.round(_BAG_DECIMALS),
+        refits=refits,
+        verdict=judge(analysis) if name == analysis.saved else None,
         dictionary=fitted.inputs.dictionary,
         risk_cut=analysis.outcome.cut_of(fitted.values),
     )
@@ -45,19 +53,62 @@ def freeze_all(
 
 def _terms(fitted: Fitted) -> tuple[Term, ...]:
     linear = fitted.linear
-    terms = []
-    for place, column in enumerate(linear.columns):
-        values = fitted.inputs.x[:, column]
-        bagged = None if linear.bag is None else linear.bag[:, place + 1]
-        term = Term(
-            column=fitted.inputs.columns[column],
-            coefficient=float(linear.coefficients[place]),
-            centre=float(linear.centres[place]),
-            scale=float(linear.scales[place]),
-            lowest=float(np.nanmin(values)),
-            highest=float(np.nanmax(values)),
-            sd=None if bagged is None else float(bagged.std(ddof=1)),
-            nonzero_share=None if bagged is None else float(np.mean(bagged != 0)),
+    resampled = None
+    if linear.bag is not None:
+        resampled = linear.bag[:, 1:]
+    elif fitted.refitted and len(fitted.refitted.coefficients) > 1:
+        resampled = fitted.refitted.coefficients
+    return tuple(
+        _term(
+            fitted,
+            column,
+            linear.coefficients[place],
+            linear.centres[place],
+            linear.scales[place],
+            None if resampled is None else resampled[:, place],
         )
-        terms.append(term)
-    return tuple(terms)
+        for place, column in enumerate(linear.columns)
+    )
+
+
+def _term(
+    fitted: Fitted,
+    column: int,
+    coefficient: float,
+    centre: float,
+    scale: float,
+    resampled: Array | None = None,
+) -> Term:
+    values = fitted.inputs.x[:, column]
+    return Term(
+        column=fitted.inputs.columns[column],
+        coefficient=float(coefficient),
+        centre=float(centre),
+        scale=float(scale),
+        lowest=float(np.nanmin(values)),
+        highest=float(np.nanmax(values)),
+        clip=fitted.linear.clip,
+        sd=None if resampled is None else float(resampled.std(ddof=1)),
+        nonzero_share=None if resampled is None else float(np.mean(resampled != 0)),
+    )
+
+
+def _refits(fitted: Fitted) -> Refits | None:
+    refitted = fitted.refitted
+    if refitted is None:
+        return None
+    spare_terms = tuple(
+        _term(fitted, refitted.columns[place], 0.0, refitted.centres[place], refitted.scales[place])
+        for place in range(len(fitted.linear.columns), len(refitted.columns))
+    )
+    return Refits(
+        spare_terms=spare_terms,
+        coefficients=_rounded(refitted.coefficients),
+        intercepts=_rounded(refitted.intercepts),
+        shifts=_rounded(refitted.shifts),
+    )
+
+
+def _rounded(values: Array) -> Array:
+    """Keep the model file small."""
+    return np.char.mod(f"%.{_REFIT_DIGITS}g", values).astype(float)

@@ -18,6 +18,24 @@ def _from_format_1(content: Content) -> None:
     content["lead"] = images[0] if images else None
     for term in content["terms"]:
         term["column"]["channel"] = term["column"].pop("image")
+        term["clip"] = None
+    content["verdict"] = None
+    content["groups"] = []
+    content["refits"] = _refits_from_bag(content.pop("bag"))
+
+
+def _refits_from_bag(bag: list[list[float]] | None) -> Content | None:
+    """Each bagged model was its intercept, then its coefficients. Stability counted both."""
+    if bag is None:
+        return None
+    intercepts = [row[0] for row in bag]
+    return {
+        "spare_terms": [],
+        "coefficients": [row[1:] for row in bag],
+        "intercepts": intercepts,
+        "shifts": intercepts,
+        "repeat_selection": False,
+    }
 
 
 _STEPS: dict[int, Callable[[Content], None]] = {1: _from_format_1}

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.files.fat_spheres import FatLike
 from VoxelRadiomicsLib.files.images import ImageLike
@@ -12,18 +14,24 @@ from VoxelRadiomicsLib.files.scans import read_scan
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.images.scan import Scan
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
+from VoxelRadiomicsLib.learning.verdict import Verdict
 from VoxelRadiomicsLib.measuring.channels import Channels
 from VoxelRadiomicsLib.measuring.columns import Column
 from VoxelRadiomicsLib.measuring.dictionary import Dictionary
 from VoxelRadiomicsLib.measuring.joint_voxels import JointVoxels
 from VoxelRadiomicsLib.measuring.poolings import measure
 from VoxelRadiomicsLib.measuring.scan_set import ScanSet
-from VoxelRadiomicsLib.model.back_projection import back_project
+from VoxelRadiomicsLib.model.back_projection import Maps, back_project
+from VoxelRadiomicsLib.model.groups import MOST_TERMS_SHOWN_ALONE, TermGroup, each_alone
 from VoxelRadiomicsLib.model.prediction import Prediction
-from VoxelRadiomicsLib.model.terms import Term
+from VoxelRadiomicsLib.model.refits import Refits
+from VoxelRadiomicsLib.model.terms import Term, z_scores
 from VoxelRadiomicsLib.runtime.errors import InputError, suggestion
 from VoxelRadiomicsLib.runtime.names import folded
 from VoxelRadiomicsLib.runtime.progress import Progress, part_of, silent
+
+LOWEST_COLOUR_LIMIT = 2.0
+"""Evidence of under 2, which is odds or a hazard of about 7 to 1, never gets the full colour."""
 
 _STAGE = "Decision map"
 
@@ -41,22 +49,40 @@ class Model:
     offset: float
     """For a binary outcome, the training prevalence's log-odds."""
     terms: tuple[Term, ...]
+    grouping: tuple[TermGroup, ...] = ()
+    """Read `groups`, which also serves a model that has none."""
     channels: Channels = field(default_factory=Channels)
     categories: dict[str, list[str]] = field(default_factory=dict)
     """The values that each clinical column of categories had in training."""
-    bag: Array | None = None
-    """The bagged models, a row each: intercept, then coefficients."""
+    refits: Refits | None = None
+    verdict: Verdict | None = None
+    """What its study's validation showed. Only a study's saved model has one."""
     dictionary: Dictionary | None = None
     """Visual words over all the channels' features, in order."""
     risk_cut: float | None = None
     """For survival, the median training score."""
-    colour_limit: float = 1.0
+    colour_limit: float = LOWEST_COLOUR_LIMIT
     """Maps of this model are shown from minus this to plus this."""
 
     @property
     def images(self) -> dict[str, Settings]:
         """The settings of each image, by its name."""
         return self.channels.by_image
+
+    @property
+    def groups(self) -> tuple[TermGroup, ...]:
+        """The terms as they are shown: in groups of correlated ones, or alone if they are few."""
+        return self.grouping or each_alone(self.terms)
+
+    @property
+    def is_short(self) -> bool:
+        """Whether its equation is short enough to read."""
+        return len(self.terms) <= MOST_TERMS_SHOWN_ALONE
+
+    @property
+    def all_terms(self) -> tuple[Term, ...]:
+        """Its terms, then those that only its refits have."""
+        return self.terms + (self.refits.spare_terms if self.refits else ())
 
     @property
     def required_images(self) -> list[str]:
@@ -80,15 +106,38 @@ class Model:
         parts = [f"{term.coefficient:+.3f} z({term.column.name})" for term in self.terms]
         return " ".join([f"{self.intercept:.3f}", *parts])
 
+    def summary(self) -> str:
+        """Return the equation if it is short, and otherwise a line for each group of terms."""
+        if not self.terms:
+            return "No feature survived the penalty: this is the null model."
+        if self.is_short:
+            return f"Score = {self.equation()}"
+        lines = [f"The score sums {len(self.terms)} terms. Their shares of its variance:"]
+        lines += [f"  {group.share or 0:4.0%}  {group.name}" for group in self.groups]
+        return "\n".join(lines)
+
+    def score_intervals(self, values: Mapping[str, Any]) -> tuple[Array, Array] | None:
+        """Return the ends of each row's 95% interval, given columns of values by name.
+
+        There is none without refits, or without a value for a term that only they have.
+        """
+        names = [term.column.name for term in self.all_terms]
+        refits = self.refits
+        if not (refits and refits.repeat_selection and names):
+            return None
+        if any(name not in values for name in names):
+            return None
+        z = z_scores(self.all_terms, np.column_stack([values[name] for name in names]))
+        scores = self.intercept + z @ [term.coefficient for term in self.all_terms]
+        return refits.interval(z, scores)
+
     def on_table(self) -> "Model":
         """Return this model with each term read from a table's column of the term's name."""
-        terms = tuple(
-            term
-            if term.column.kind == "table"
-            else replace(term, column=Column("table", term.column.name))
-            for term in self.terms
-        )
-        return replace(self, terms=terms, channels=Channels())
+        refits = self.refits
+        if refits:
+            refits = replace(refits, spare_terms=tuple(map(_on_table, refits.spare_terms)))
+        terms = tuple(map(_on_table, self.terms))
+        return replace(self, terms=terms, refits=refits, channels=Channels())
 
     def predict(
         self,
@@ -146,26 +195,26 @@ class Model:
         *,
         measured: Mapping[Column, float] | None = None,
         joint: JointVoxels | None = None,
+        maps_groups: bool = True,
         threads: int | None = None,
         progress: Progress = silent,
     ) -> Prediction:
         """As `predict`, for images that have been read with this model's settings.
 
-        A study also passes what it has `measured` of this patient, and the `joint` voxels.
+        A study also passes what it has `measured` of this patient, and the `joint` voxels. It
+        saves no map for each group of terms, so it turns `maps_groups` off.
         """
         if missing := [name for name in self.required_images if name not in scans]:
             raise InputError(f"The model needs the image {' and '.join(missing)}, with a mask.")
         if missing := [name for name in self.table_columns if name not in clinical]:
             raise InputError(f"The model needs a value for {', '.join(missing)}.")
-        columns = [term.column for term in self.terms]
         values = dict(measured or {})
-        for column in columns:
-            if column.kind == "table":
-                values[column] = self._encoded(column, clinical[column.feature])
+        for term in self.all_terms:
+            if term.column.kind == "table" and term.column.feature in clinical:
+                values[term.column] = self._encoded(term.column, clinical[term.column.feature])
         maps = None
         counts: dict[str, dict[str, int]] = {}
         if scans:
-            lacking = [column for column in columns if column not in values]
             scan_set = ScanSet(
                 self.channels.of_images(scans).with_options(threads=threads),
                 scans,
@@ -173,20 +222,52 @@ class Model:
                 joint=joint,
                 sweeps_twice=measured is None,
             )
+            refits = self._refits_for(scan_set.channels)
+            wanted = self.all_terms if refits else self.terms
+            lacking = [term.column for term in wanted if term.column not in values]
             scan_set.progress = part_of(progress, _STAGE, 0.0, 0.5)
             values |= measure(scan_set, lacking)
             scan_set.progress = part_of(progress, _STAGE, 0.5, 0.5)
-            maps = back_project(self.intercept, self.terms, self.bag, scan_set, values)
+            groups = self.groups if maps_groups else ()
+            maps = back_project(self.intercept, self.terms, groups, refits, scan_set, values)
             counts = scan_set.counts
             progress(_STAGE, 1.0)
+        return self._prediction(values, counts, maps)
+
+    def _refits_for(self, present: Channels) -> Refits | None:
+        """Return the refits, unless they need an image that the model itself can do without."""
+        needed = {term.column.channel for term in self.all_terms} - {None}
+        if any(term.column.kind == "shape" for term in self.all_terms):
+            needed.add(self.channels.lead)
+        return self.refits if needed <= set(present.names) else None
+
+    def _prediction(
+        self,
+        values: Mapping[Column, float],
+        counts: dict[str, dict[str, int]],
+        maps: Maps | None,
+    ) -> Prediction:
+        known = [term.column for term in self.all_terms if term.column in values]
+        by_name = {column.name: values[column] for column in known}
+        z = z_scores(self.terms, np.array([values[term.column] for term in self.terms]))
+        contributions = z * [term.coefficient for term in self.terms]
+        ends = self.score_intervals(by_name)
+        is_noise = bool(self.verdict and not self.verdict.beats_chance)
         return Prediction(
             outcome_type=self.outcome_type,
             intercept=self.intercept,
             offset=self.offset,
-            values={column.name: values[column] for column in columns},
+            values=by_name,
             contributions={
-                term.column.name: term.contribution(values[term.column]) for term in self.terms
+                term.column.name: float(own)
+                for term, own in zip(self.terms, contributions, strict=True)
             },
+            group_contributions={
+                group.name: float(contributions[list(group.members)].sum()) for group in self.groups
+            },
+            score_interval=None if ends is None else (float(ends[0][0]), float(ends[1][0])),
+            verdict=self.verdict,
+            can_be_stable=bool(self.refits and self.refits.repeat_selection) and not is_noise,
             outside_training=[
                 term.column.name
                 for term in self.terms
@@ -211,3 +292,9 @@ class Model:
         if category not in map(folded, known):
             raise InputError(f"{header} is '{cell}', but the model knows only {', '.join(known)}.")
         return float(category == folded(column.level))
+
+
+def _on_table(term: Term) -> Term:
+    if term.column.kind == "table":
+        return term
+    return replace(term, column=Column("table", term.column.name))

@@ -1,6 +1,7 @@
 """model.json: a model as plain JSON, with no code and no patient's row."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -8,19 +9,25 @@ from pydantic import ValidationError
 
 from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.learning.outcomes import OUTCOME_TYPES
+from VoxelRadiomicsLib.learning.verdict import Finding, Verdict
 from VoxelRadiomicsLib.measuring.channels import REGIONS, Channel, Channels
 from VoxelRadiomicsLib.measuring.columns import Column
 from VoxelRadiomicsLib.measuring.dictionary import Dictionary
+from VoxelRadiomicsLib.model.groups import TermGroup
 from VoxelRadiomicsLib.model.migrations import migrate
 from VoxelRadiomicsLib.model.model import Model
+from VoxelRadiomicsLib.model.refits import Refits
 from VoxelRadiomicsLib.model.schema import (
     FORMAT,
     FORMAT_VERSION,
     ChannelRecord,
     ColumnRecord,
     DictionaryRecord,
+    GroupRecord,
     ModelRecord,
+    RefitsRecord,
     TermRecord,
+    VerdictRecord,
 )
 from VoxelRadiomicsLib.model.terms import Term
 from VoxelRadiomicsLib.runtime.errors import InputError
@@ -28,11 +35,11 @@ from VoxelRadiomicsLib.runtime.output_folder import PathLike
 
 
 def model_json(model: Model) -> str:
-    """Return the text of a model file. A line holds one term, or one other field."""
+    """Return the text of a model file. A line holds one term, one group or one other field."""
     lines = []
     for key, value in _record_of(model).model_dump().items():
         text = json.dumps(value)
-        if key == "terms":
+        if key in ("terms", "groups"):
             text = "[" + ",".join(f"\n    {json.dumps(term)}" for term in value) + "\n  ]"
         lines.append(f'  "{key}": {text}')
     return "{\n" + ",\n".join(lines) + "\n}\n"
@@ -78,10 +85,12 @@ def _record_of(model: Model) -> ModelRecord:
         format_version=FORMAT_VERSION,
         outcome=model.outcome,
         outcome_kind=model.outcome_type.kind,
+        verdict=VerdictRecord(**asdict(model.verdict)) if model.verdict else None,
         positive=model.positive,
         intercept=model.intercept,
         offset=model.offset,
         terms=[_term_record(term) for term in model.terms],
+        groups=[GroupRecord(**asdict(group)) for group in model.grouping],
         # Which segment to take belongs to a cohort's files, not to the model.
         images={
             name: settings.to_dict() | {"segment": None, "features": settings.maps}
@@ -93,7 +102,7 @@ def _record_of(model: Model) -> ModelRecord:
         ],
         lead=model.channels.lead,
         categories=model.categories,
-        bag=None if model.bag is None else model.bag.tolist(),
+        refits=_refits_record(model.refits) if model.refits else None,
         dictionary=_dictionary_record(model.dictionary) if model.dictionary else None,
         risk_cut=model.risk_cut,
         colour_limit=model.colour_limit,
@@ -115,7 +124,12 @@ def _model_of(record: ModelRecord) -> Model:
         terms=tuple(_term_of(term) for term in record.terms),
         channels=Channels(channels, record.lead),
         categories=record.categories,
-        bag=None if record.bag is None else np.array(record.bag),
+        grouping=tuple(
+            TermGroup(group.name, tuple(group.members), group.share, group.is_remainder)
+            for group in record.groups
+        ),
+        refits=_refits_of(record.refits) if record.refits else None,
+        verdict=_verdict_of(record.verdict) if record.verdict else None,
         dictionary=_dictionary_of(record.dictionary) if record.dictionary else None,
         risk_cut=record.risk_cut,
         colour_limit=record.colour_limit,
@@ -134,6 +148,7 @@ def _term_record(term: Term) -> TermRecord:
         scale=term.scale,
         lowest=term.lowest,
         highest=term.highest,
+        clip=term.clip,
         sd=term.sd,
         nonzero_share=term.nonzero_share,
     )
@@ -148,9 +163,37 @@ def _term_of(record: TermRecord) -> Term:
         scale=record.scale,
         lowest=record.lowest,
         highest=record.highest,
+        clip=record.clip,
         sd=record.sd,
         nonzero_share=record.nonzero_share,
     )
+
+
+def _refits_record(refits: Refits) -> RefitsRecord:
+    return RefitsRecord(
+        spare_terms=[_term_record(term) for term in refits.spare_terms],
+        coefficients=refits.coefficients.tolist(),
+        intercepts=refits.intercepts.tolist(),
+        shifts=refits.shifts.tolist(),
+        repeat_selection=refits.repeat_selection,
+    )
+
+
+def _refits_of(record: RefitsRecord) -> Refits:
+    return Refits(
+        spare_terms=tuple(_term_of(term) for term in record.spare_terms),
+        coefficients=np.array(record.coefficients),
+        intercepts=np.array(record.intercepts),
+        shifts=np.array(record.shifts),
+        repeat_selection=record.repeat_selection,
+    )
+
+
+def _verdict_of(record: VerdictRecord) -> Verdict:
+    findings = (
+        Finding(own.topic, own.question, own.answer, own.evidence) for own in record.findings
+    )
+    return Verdict(record.headline, tuple(findings))
 
 
 def _dictionary_record(dictionary: Dictionary) -> DictionaryRecord:
@@ -177,7 +220,10 @@ def _check_references(model: Model) -> None:
     names = model.channels.names
     if names and model.channels.lead not in names:
         raise ValueError("the lead is not one of the channels")
-    for term in model.terms:
+    grouped = sorted(place for group in model.groups for place in group.members)
+    if grouped != list(range(len(model.terms))) or not all(own.members for own in model.groups):
+        raise ValueError("the groups do not hold each term once")
+    for term in model.all_terms:
         column = term.column
         if column.channel not in (None, *names):
             raise ValueError(f"{column.name} names a channel that has no settings")
@@ -189,8 +235,11 @@ def _check_references(model: Model) -> None:
 
 def _check_shapes(model: Model) -> None:
     """Kernels trust the arrays' shapes, so an edited file must not get as far as them."""
-    if model.bag is not None and model.bag.shape[1:] != (len(model.terms) + 1,):
-        raise ValueError("the bagged models do not match the terms")
+    if refits := model.refits:
+        count = len(refits.intercepts)
+        is_whole = refits.coefficients.shape == (count, len(model.all_terms))
+        if not count or not is_whole or len(refits.shifts) != count:
+            raise ValueError("the refits do not match the terms")
     if words := model.dictionary:
         features = sum(len(channel.settings.maps) for channel in model.channels)
         by_feature = {words.centres.shape, words.scales.shape}

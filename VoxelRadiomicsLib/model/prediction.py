@@ -8,7 +8,10 @@ import numpy as np
 import SimpleITK as sitk
 
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
+from VoxelRadiomicsLib.learning.refits import STABLE_AGREEMENT
+from VoxelRadiomicsLib.learning.verdict import Verdict
 from VoxelRadiomicsLib.model.back_projection import Maps
+from VoxelRadiomicsLib.model.layer import Layer
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,6 +29,14 @@ class Prediction:
     """Each term's input, by the term's name."""
     contributions: dict[str, float]
     """Each term's part of the decision value."""
+    group_contributions: dict[str, float]
+    """The same, summed over each of the model's groups."""
+    score_interval: tuple[float, float] | None
+    """The middle 95% of the refits' scores. None for a model that has no refits."""
+    verdict: Verdict | None
+    """The model's."""
+    can_be_stable: bool
+    """False for a model whose maps show noise, or that has no refits to judge them by."""
     outside_training: list[str]
     """The terms whose input lies outside the training range."""
     counts: dict[str, dict[str, int]] = field(default_factory=dict)
@@ -66,6 +77,14 @@ class Prediction:
         """The probability if both classes were equally common, as the paper reports it."""
         return self._probability(self.decision_value, 0.0)
 
+    @property
+    def probability_interval(self) -> tuple[float, float] | None:
+        """`score_interval` as probabilities. None for a survival model."""
+        if self.score_interval is None:
+            return None
+        low, high = (self._probability(score, self.offset) for score in self.score_interval)
+        return None if low is None or high is None else (low, high)
+
     def _probability(self, score: float, offset: float) -> float | None:
         probability = float(self.outcome_type.probability(np.array(score), offset))
         return None if math.isnan(probability) else probability
@@ -90,14 +109,28 @@ class Prediction:
 
     @property
     def contribution_maps(self) -> dict[str, sitk.Image]:
-        """Each mapped term on the decision map's grid. All words make one map."""
+        """Each mapped group of terms on the decision map's grid. All words make one map."""
         layers = self.maps.contributions if self.maps else {}
         return {name: layer.image() for name, layer in layers.items()}
 
     @property
     def stability_map(self) -> sitk.Image | None:
-        """The share of bagged models that agree with the decision map's sign at each voxel."""
+        """The share of refits whose evidence has the decision map's sign at each voxel."""
         return self.maps.stability.image() if self.maps and self.maps.stability else None
+
+    @property
+    def stable_voxels(self) -> Layer | None:
+        """Whether each voxel of the decision map is stable. None without a stability map."""
+        stability = self.maps.stability if self.maps else None
+        if stability is None:
+            return None
+        return stability.with_values((stability.values >= STABLE_AGREEMENT) & self.can_be_stable)
+
+    @property
+    def stable_map(self) -> sitk.Image | None:
+        """1 where the decision map is drawn in full colour, and 0 where it is faded or absent."""
+        stable = self.stable_voxels
+        return stable.image(0, np.uint8) if stable else None
 
     @property
     def word_map(self) -> sitk.Image | None:

@@ -5,8 +5,9 @@ A change here raises `FORMAT_VERSION` and adds a step to `migrations.py`.
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, PositiveFloat
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveFloat
 
+from VoxelRadiomicsLib.learning.verdict import Answer
 from VoxelRadiomicsLib.measuring.columns import Kind
 
 FORMAT = "VoxelRadiomics model"
@@ -37,8 +38,44 @@ class TermRecord(_Record):
     scale: PositiveFloat
     lowest: float
     highest: float
+    clip: PositiveFloat | None
     sd: float | None
     nonzero_share: float | None
+
+
+class GroupRecord(_Record):
+    """Some of the `terms`, by their places."""
+
+    name: str
+    members: list[NonNegativeInt]
+    share: float | None
+    is_remainder: bool
+
+
+class RefitsRecord(_Record):
+    """The learner's fits on resampled patients, in the z-scores of the whole cohort."""
+
+    spare_terms: list[TermRecord]
+    coefficients: list[list[float]]
+    intercepts: list[float]
+    shifts: list[float]
+    repeat_selection: bool
+
+
+class FindingRecord(_Record):
+    """One question about the model, and its answer."""
+
+    topic: str
+    question: str
+    answer: Answer
+    evidence: str
+
+
+class VerdictRecord(_Record):
+    """What the study's validation showed."""
+
+    headline: str
+    findings: list[FindingRecord]
 
 
 class ChannelRecord(_Record):
@@ -65,16 +102,18 @@ class ModelRecord(_Record):
     format_version: int
     outcome: str
     outcome_kind: str
+    verdict: VerdictRecord | None
     positive: str
     intercept: float
     offset: float
     terms: list[TermRecord]
+    groups: list[GroupRecord]
     images: dict[str, dict[str, Any]]
     """Each image's settings, under the keys of a settings file."""
     channels: list[ChannelRecord]
     lead: str | None
     categories: dict[str, list[str]]
-    bag: list[list[float]] | None
+    refits: RefitsRecord | None
     dictionary: DictionaryRecord | None
     risk_cut: float | None
     colour_limit: PositiveFloat

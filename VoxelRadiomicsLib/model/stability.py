@@ -1,41 +1,63 @@
-"""How many of the bagged models agree with a decision map."""
+"""How many of a model's refits agree with its decision map, voxel by voxel."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from VoxelRadiomicsLib.compiled.jit import Array, kernel
-from VoxelRadiomicsLib.compiled.lanes import LANES, convert, load, total, where
+from VoxelRadiomicsLib.images.grid import Array
+from VoxelRadiomicsLib.model.fusion import Fusion
 from VoxelRadiomicsLib.model.layer import Layer
-from VoxelRadiomicsLib.model.terms import Term
+from VoxelRadiomicsLib.model.refits import Refits
+
+_LARGEST_BYTE = 127
+_VOXELS_IN_A_CHUNK = 4096
 
 
-def bag_agreement(
-    terms: Sequence[Term], bag: Array, decision: Layer, contributions: Mapping[str, Layer]
+class RefitEvidence:
+    """Every refit's evidence in one channel. Only signs are wanted, so a byte each is enough.
+
+    Args:
+        weights: By refit and column of the channel, from `comparable`.
+    """
+
+    def __init__(self, weights: Array, voxel_count: int) -> None:
+        self._weights = np.ascontiguousarray(weights.T, np.float32)
+        self._bytes = np.empty((voxel_count, len(weights)), np.int8)
+        self._scales = np.empty(voxel_count)
+        self._sums = np.zeros(len(weights))
+
+    def store(self, part: slice, z_scores: Array) -> None:
+        """Keep the evidence of some voxels, given their z-scores by column and voxel."""
+        evidence = z_scores.astype(np.float32).T @ self._weights
+        self._sums += evidence.sum(axis=0)
+        largest = np.maximum(np.abs(evidence).max(axis=1), np.finfo(np.float32).eps)
+        self._scales[part] = largest / _LARGEST_BYTE
+        evidence *= (_LARGEST_BYTE / largest)[:, None]
+        self._bytes[part] = np.rint(evidence, out=evidence)
+
+    def add_to(self, out: Array, fusion: Fusion, at: Array) -> None:
+        """Add the evidence at some voxels of the fused grid."""
+        fusion.add(self._bytes, self._scales, self._sums / len(self._bytes), at, out)
+
+
+def comparable(refits: Refits) -> tuple[Array, Array]:
+    """Return the refits' coefficients and shifts, scaled alike so that rounding loses none."""
+    sizes = np.abs(refits.coefficients).sum(axis=1)
+    sizes[sizes == 0] = 1
+    return refits.coefficients / sizes[:, None], refits.shifts / sizes
+
+
+def agreement(
+    decision: Layer, shifts: Array, channels: Sequence[tuple[Fusion, RefitEvidence]]
 ) -> Layer:
-    """Return the share of bagged models that give each voxel the decision map's sign."""
-    mapped = [place for place, term in enumerate(terms) if term.column.name in contributions]
-    z_scores = np.empty((len(decision.voxels), len(mapped)), np.float32)
-    for column, place in enumerate(mapped):
-        term = terms[place]
-        z_scores[:, column] = contributions[term.column.name].values / (term.coefficient or 1)
-    weights = bag[:, [0, *(place + 1 for place in mapped)]]
-    padded = np.full((-(-len(bag) // LANES) * LANES, weights.shape[1]), np.nan, np.float32)
-    padded[: len(bag)] = weights
-    blocks = np.ascontiguousarray(padded.reshape(-1, LANES, weights.shape[1]).swapaxes(1, 2))
-    agreeing = np.empty(len(decision.voxels))
-    _count_agreeing(z_scores, blocks, np.sign(decision.values), agreeing)
-    return decision.with_values(agreeing / len(bag))
-
-
-@kernel
-def _count_agreeing(z_scores: Array, blocks: Array, signs: Array, out: Array) -> None:
-    terms = z_scores.shape[1]
-    for voxel in range(len(out)):
-        agreeing = convert(0.0, np.float32)
-        for at in range(0, blocks.size, (terms + 1) * LANES):
-            value = load(blocks, at)
-            for term in range(terms):
-                value += load(blocks, at + (term + 1) * LANES) * z_scores[voxel, term]
-            agreeing = where(value * signs[voxel] > 0.0, agreeing + 1.0, agreeing)
-        out[voxel] = total(agreeing)
+    """Return the share of refits whose evidence has the decision map's sign at each voxel."""
+    shares = np.empty(len(decision.voxels))
+    for start in range(0, len(shares), _VOXELS_IN_A_CHUNK):
+        part = slice(start, start + _VOXELS_IN_A_CHUNK)
+        at = decision.voxels[part]
+        evidence = np.tile(shifts.astype(np.float32), (len(at), 1))
+        for fusion, own in channels:
+            own.add_to(evidence, fusion, at)
+        evidence *= np.sign(decision.values[part, None]).astype(np.float32)
+        shares[part] = np.count_nonzero(evidence > 0, axis=1) / len(shifts)
+    return decision.with_values(shares)

@@ -1,32 +1,25 @@
 """Decision maps beside the images."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import Colormap, LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from VoxelRadiomicsLib.config.colours import DIVERGING
 from VoxelRadiomicsLib.learning.drawing import Drawing
-from VoxelRadiomicsLib.model.model import Model
-from VoxelRadiomicsLib.report.pictures import show_image, show_outline
+from VoxelRadiomicsLib.report.pictures import (
+    decision_colours,
+    show_decision,
+    show_image,
+    show_outline,
+    window_of,
+)
 from VoxelRadiomicsLib.report.study import Study
+
+NOISE_TITLE = "These maps show noise: the model does not beat chance"
 
 _LONGEST_ID = 22
 _PANEL_INCHES = 1.75
-
-
-@dataclass(frozen=True)
-class _Scale:
-    """How one map is drawn."""
-
-    title: str
-    colours: Colormap | str
-    low: float
-    high: float
-    unit: str
 
 
 def gallery(study: Study) -> Drawing | None:
@@ -34,53 +27,62 @@ def gallery(study: Study) -> Drawing | None:
     model = study.model
     predictions = study.predictions
     sections = {row: own.section for row, own in enumerate(study.mapped) if own.section}
-    if not sections:
+    if not sections or not model.terms:
         return None
     order = [key for key in ("outcome", "held_out_decision_value") if key in predictions]
     rows = predictions.iloc[list(sections)].sort_values(order, ascending=False, kind="stable").index
     example = sections[rows[0]]
     background = model.channels.of_images(example.images).leading.image
     images = list(reversed(example.images))
-    scales = {name: scale for name, scale in _scales(model).items() if name in example.maps}
+    has_stability = "stability" in example.maps
+    columns = len(images) + (2 if has_stability else 1)
+    # SUV and HU mean the same in every patient. Other intensities need not.
+    windows = {
+        name: window_of([own.images[name] for own in sections.values()], modality)
+        for name in images
+        if (modality := model.images[name].modality) in ("pet", "ct")
+    }
 
     def draw(figure: Figure) -> None:
-        grid = figure.subplots(len(rows), len(images) + len(scales), squeeze=False)
+        grid = figure.subplots(len(rows), columns, squeeze=False)
+        shown = images + [background] * (columns - len(images))
         for line, row in zip(grid, rows, strict=True):
             section = sections[row]
-            for axes, name in zip(line, images, strict=False):
-                show_image(axes, section.images[name], model.images[name].modality)
+            for axes, name in zip(line, shown, strict=True):
+                modality = model.images[name].modality
+                show_image(axes, section.images[name], modality, windows.get(name))
+            for axes in line[: len(images) + 1]:
                 show_outline(axes, section)
-            for axes, (name, scale) in zip(line[len(images) :], scales.items(), strict=True):
-                show_image(axes, section.images[background], model.images[background].modality)
-                _show_map(axes, section.maps[name], scale)
+            show_decision(line[len(images)], section, model.colour_limit)
+            if has_stability:
+                line[-1].imshow(section.maps["stability"], vmin=0.5, vmax=1, interpolation="none")
             label = _label(study, row, predictions.iloc[row])
             line[0].set_ylabel(label, rotation=0, ha="right", va="center")
-        titles = [*images, *(scale.title for scale in scales.values())]
-        for axes, title in zip(grid[0], titles, strict=True):
-            axes.set_title(title)
-        for axes, scale in zip(grid[-1, len(images) :], scales.values(), strict=True):
-            bar = axes.inset_axes((0.08, -0.1, 0.84, 0.06))
-            figure.colorbar(axes.images[-1], cax=bar, orientation="horizontal", label=scale.unit)
 
-    caption = "The axial slice where the ROI is widest."
-    if "stability" in scales:
-        caption += " Stability is the share of bagged models that agree on a voxel's sign."
-    inches = (1.3 + _PANEL_INCHES * (len(images) + len(scales)), 0.9 + _PANEL_INCHES * len(rows))
+        words = model.outcome_type.words
+        for place, name in enumerate(images):
+            grid[0, place].set_title(name)
+            if name in windows:
+                unit = "SUV" if model.images[name].modality == "pet" else "HU"
+                _colour_bar(grid[-1, place], grid[-1, place].images[0], unit)
+        grid[0, len(images)].set_title(words.map_title)
+        _colour_bar(grid[-1, len(images)], decision_colours(model.colour_limit), words.unit)
+        if has_stability:
+            grid[0, -1].set_title("Stability")
+            _colour_bar(grid[-1, -1], grid[-1, -1].images[-1], "share of refits agreeing")
+        if model.verdict and not model.verdict.beats_chance:
+            figure.suptitle(NOISE_TITLE, color="C1", fontweight="bold", fontsize=12)
+
+    caption = "For each patient, a wide axial slice whose mean is close to the whole map's."
+    if has_stability:
+        caption += " Unstable voxels are faded, so that the image shows through them."
+    inches = (1.6 + _PANEL_INCHES * columns, 0.9 + _PANEL_INCHES * len(rows))
     return Drawing("gallery", caption, draw, inches, is_wide=True)
 
 
-def _scales(model: Model) -> dict[str, _Scale]:
-    words = model.outcome_type.words
-    diverging = LinearSegmentedColormap.from_list("decision", DIVERGING)
-    limit = model.colour_limit
-    return {
-        "decision": _Scale(words.map_title, diverging, -limit, limit, words.unit),
-        "stability": _Scale("Stability", "viridis", 0.5, 1, "share agreeing"),
-    }
-
-
-def _show_map(axes: Any, values: Any, scale: _Scale) -> None:
-    axes.imshow(values, cmap=scale.colours, vmin=scale.low, vmax=scale.high, interpolation="none")
+def _colour_bar(axes: Any, colours: Any, unit: str) -> None:
+    bar = axes.inset_axes((0.08, -0.1, 0.84, 0.06))
+    axes.figure.colorbar(colours, cax=bar, orientation="horizontal", label=unit)
 
 
 def _label(study: Study, row: int, prediction: "pd.Series[Any]") -> str:
@@ -90,8 +92,12 @@ def _label(study: Study, row: int, prediction: "pd.Series[Any]") -> str:
         lines.append(study.analysis.outcome.describe(row))
     if np.isnan(prediction.probability):
         lines.append(f"score {prediction.decision_value:+.2f}")
+        low, high = prediction.decision_low, prediction.decision_high
     else:
         lines.append(f"p = {prediction.probability:.2f}")
+        low, high = prediction.probability_low, prediction.probability_high
+    if not np.isnan(low):
+        lines.append(f"({low:.2f} to {high:.2f})")
     if "held_out_probability" in prediction:
         lines.append(f"held out {prediction.held_out_probability:.2f}")
         if (prediction.held_out_decision_value > 0) != prediction.outcome:

@@ -1,5 +1,6 @@
 """The methods section, written from what ran."""
 
+from VoxelRadiomicsLib.learning.refits import STABLE_AGREEMENT
 from VoxelRadiomicsLib.learning.results import Analysis
 from VoxelRadiomicsLib.report.image_methods import preparation, windows
 from VoxelRadiomicsLib.report.study import Study
@@ -43,6 +44,13 @@ def _modelling(analysis: Analysis) -> str:
             "patient."
         )
     sentences.append(fitted.diagnostics.methods)
+    if fitted.refitted:
+        kept = ", with the dictionary held fixed" if dictionary else ""
+        sentences.append(
+            f"This fitting was repeated on {options.refits} stratified bootstrap samples of the "
+            f"patients{kept}. A patient's interval spans the middle 95% of those refits' scores, "
+            f"and a voxel is stable where {STABLE_AGREEMENT:.1%} of them agree on its sign."
+        )
     return " ".join(sentences)
 
 

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import jinja2
 import matplotlib
+import numpy as np
 from cycler import cycler
 from matplotlib.figure import Figure
 
@@ -70,6 +71,7 @@ def render(
         lstrip_blocks=True,
     )
     environment.filters["fixed"] = _fixed
+    environment.filters["digits"] = digits
     page = environment.get_template(template)
     yield "report.html", page.render(figures=figures, version=__version__, **context).encode()
     progress("Report", 1.0)
@@ -91,3 +93,8 @@ def _drawn(drawing: Drawing) -> tuple[bytes, bytes]:
 def _fixed(value: Any, digits: int = 2) -> str:
     """Format a number for a table. A missing one is a dash."""
     return "\u2013" if value is None or math.isnan(value) else f"{value:.{digits}f}"
+
+
+def digits(value: float) -> str:
+    """Format a measure to three significant digits, with no exponent."""
+    return np.format_float_positional(value, precision=3, fractional=False, trim="-")

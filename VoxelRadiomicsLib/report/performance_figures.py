@@ -5,16 +5,19 @@ from matplotlib.figure import Figure
 
 from VoxelRadiomicsLib.learning.candidates import sweep_name
 from VoxelRadiomicsLib.learning.drawing import GUIDE_LINE, Drawing, line_width
+from VoxelRadiomicsLib.learning.metrics import CHANCE
 from VoxelRadiomicsLib.learning.results import Analysis, Permutations
-
-_CHANCE = 0.5
 
 
 def performance_drawings(analysis: Analysis) -> list[Drawing]:
     """Return those that apply, the outcome's own among them."""
     sweep = [sweep_name(size) for size in analysis.options.word_sweep]
     by_name = analysis.held_out[analysis.headline]
-    compared = {name: held_out for name, held_out in by_name.items() if name not in sweep}
+    compared = {
+        name: analysis.as_scored(held_out)
+        for name, held_out in by_name.items()
+        if name not in sweep
+    }
     drawings = [_intervals(analysis, list(compared))]
     drawings += analysis.outcome.drawings(compared, analysis.saved, analysis.options)
     if "oob" in analysis.scores:
@@ -35,7 +38,7 @@ def _intervals(analysis: Analysis, names: list[str]) -> Drawing:
             colour = "C0" if name == analysis.saved else "0.35"
             axes.plot(score.interval, [place, place], color=colour)
             axes.plot(score.value, place, "o", color=colour)
-        axes.axvline(_CHANCE, **GUIDE_LINE)
+        axes.axvline(CHANCE, **GUIDE_LINE)
         axes.set(yticks=range(len(names)), yticklabels=names, ylim=(len(names) - 0.5, -0.5))
         axes.set_xlim(min(axes.get_xlim()[0], 0.3), 1.02)
 
@@ -81,7 +84,7 @@ def _word_sweep(analysis: Analysis) -> Drawing:
         axes.fill_between(sizes, lows, highs, alpha=0.2, linewidth=0)
         axes.plot(sizes, [score.value for score in scores], "o-")
         axes.locator_params("x", integer=True)
-        axes.axhline(_CHANCE, **GUIDE_LINE)
+        axes.axhline(CHANCE, **GUIDE_LINE)
 
     caption = "Other dictionary sizes. Picking the best of these would be optimistic."
     return Drawing("word_sweep", caption, draw)

@@ -1,29 +1,56 @@
-"""Showing a slice of an image, and the ROI's outline on it."""
+"""Showing a slice of an image, and a decision map and the ROI's outline on it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, Normalize
 
 from VoxelRadiomicsLib.cohort.sections import Section
+from VoxelRadiomicsLib.config.colours import DIVERGING, FADED_OPACITY
 from VoxelRadiomicsLib.images.grid import Array
+
+Window = tuple[float, float]
 
 _SOFT_TISSUE_HU = (-160, 240)
 _WINDOW_PERCENTILES = (0.5, 99.8)
 
 
-def show_image(axes: Any, picture: Array, modality: str | None) -> None:
+def window_of(pictures: Sequence[Array], modality: str | None) -> Window:
+    """Return the range of intensities that suits all of some pictures."""
+    if modality == "ct":
+        return _SOFT_TISSUE_HU
+    known = np.concatenate([picture[np.isfinite(picture)] for picture in pictures])
+    if not len(known):
+        return 0, 1
+    low, high = np.percentile(known, _WINDOW_PERCENTILES)
+    return 0 if modality == "pet" else float(low), float(high)
+
+
+def show_image(
+    axes: Any, picture: Array, modality: str | None, window: Window | None = None
+) -> None:
     """Draw an image as its modality is usually shown."""
-    known = picture[np.isfinite(picture)]
-    low, high = np.percentile(known, _WINDOW_PERCENTILES) if len(known) else (0, 1)
-    if modality == "pet":
-        axes.imshow(picture, cmap="gray_r", vmin=0, vmax=high)
-        label = f"SUV 0\u2013{high:.1f}"
-        axes.text(0.03, 0.03, label, transform=axes.transAxes, fontsize=7, color="C0")
-    else:
-        if modality == "ct":
-            low, high = _SOFT_TISSUE_HU
-        axes.imshow(picture, cmap="gray", vmin=low, vmax=high)
+    low, high = window or window_of([picture], modality)
+    axes.imshow(picture, cmap="gray_r" if modality == "pet" else "gray", vmin=low, vmax=high)
     axes.set(xticks=[], yticks=[], frame_on=False)
+
+
+def decision_colours(limit: float) -> ScalarMappable:
+    """Return the colours of a decision map, which also make its colour bar."""
+    diverging = LinearSegmentedColormap.from_list("decision", DIVERGING)
+    return ScalarMappable(Normalize(-limit, limit), diverging)
+
+
+def show_decision(axes: Any, section: Section, limit: float) -> None:
+    """Draw the decision map over whatever is there, with its unstable voxels faded."""
+    values = section.maps["decision"]
+    colours = decision_colours(limit).to_rgba(np.nan_to_num(values))
+    if "stable" in section.maps:
+        colours[section.maps["stable"] != 1, 3] = FADED_OPACITY
+    colours[np.isnan(values), 3] = 0
+    axes.imshow(colours, interpolation="none")
 
 
 def show_outline(axes: Any, section: Section) -> None:

@@ -11,9 +11,12 @@ from VoxelRadiomicsLib.cohort.mapping import Mapped
 from VoxelRadiomicsLib.cohort.roster import Roster
 from VoxelRadiomicsLib.cohort.surrogate import Surrogate
 from VoxelRadiomicsLib.images.grid import Array
+from VoxelRadiomicsLib.learning.judging import judge
 from VoxelRadiomicsLib.learning.results import METRIC_COLUMNS, Analysis
+from VoxelRadiomicsLib.learning.verdict import Verdict
 from VoxelRadiomicsLib.learning.words import GapCurve
 from VoxelRadiomicsLib.model.model import Model
+from VoxelRadiomicsLib.model.terms import z_scores
 
 
 @dataclass(repr=False, kw_only=True)
@@ -52,6 +55,11 @@ class Study:
         return self.analysis if self.analysis and self.analysis.fitted else None
 
     @property
+    def verdict(self) -> Verdict | None:
+        """What this study's validation shows or, if there was none, what the model's own did."""
+        return judge(self.analysis) if self.analysis else self.model.verdict
+
+    @property
     def metrics(self) -> pd.DataFrame:
         """metrics.csv."""
         return self.analysis.metrics() if self.analysis else pd.DataFrame(columns=METRIC_COLUMNS)
@@ -62,11 +70,8 @@ class Study:
 
     def contributions(self) -> Array:
         """Return each term's part of the decision value, by row and term."""
-        values = self.term_values()
-        parts = np.empty(values.shape)
-        for place, term in enumerate(self.model.terms):
-            parts[:, place] = [term.contribution(value) for value in values[:, place]]
-        return parts
+        terms = self.model.terms
+        return z_scores(terms, self.term_values()) * [term.coefficient for term in terms]
 
     @property
     def predictions(self) -> pd.DataFrame:
@@ -76,6 +81,8 @@ class Study:
         scores = model.intercept + parts.sum(axis=1)
         unmapped = parts[:, [not term.column.is_mapped for term in model.terms]].sum(axis=1)
         map_means = [own.map_mean for own in self.mapped] or scores - unmapped
+        unknown = np.full(len(scores), np.nan)
+        low, high = model.score_intervals(self.features) or (unknown, unknown)
         columns = {
             "patient_id": self.ids,
             "decision_value": scores,
@@ -88,10 +95,19 @@ class Study:
             columns |= self.analysis.outcome.columns()
         if trained := self.trained:
             held_out = trained.held_out[trained.headline][trained.saved]
-            columns["held_out_decision_value"] = held_out.mean_per_row(held_out.values)
+            typical = trained.outcome.typical_repeat(held_out)
+            columns["held_out_decision_value"] = held_out.by_repeat(held_out.values)[typical]
             columns |= trained.outcome.held_out_columns(held_out)
         else:
             columns |= model.outcome_type.predicted_columns(scores, model.risk_cut)
             outside = (own.prediction.outside_training for own in self.mapped)
             columns["outside_training"] = [" ".join(names) for names in outside]
+        columns |= {
+            "decision_low": low,
+            "decision_high": high,
+            "probability_low": model.outcome_type.probability(low, model.offset),
+            "probability_high": model.outcome_type.probability(high, model.offset),
+        }
+        if any(own.stable_share is not None for own in self.mapped):
+            columns["stable_share"] = [own.stable_share for own in self.mapped]
         return pd.DataFrame(columns)

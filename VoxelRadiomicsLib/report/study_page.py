@@ -2,13 +2,15 @@
 
 from VoxelRadiomicsLib.cohort.surrogate import wants_surrogate
 from VoxelRadiomicsLib.learning.drawing import Drawing
+from VoxelRadiomicsLib.learning.refits import STABLE_AGREEMENT
 from VoxelRadiomicsLib.report import model_figures
 from VoxelRadiomicsLib.report.gallery import gallery
 from VoxelRadiomicsLib.report.methods import methods
 from VoxelRadiomicsLib.report.page import Files, render
 from VoxelRadiomicsLib.report.performance_figures import performance_drawings
+from VoxelRadiomicsLib.report.red_and_blue import RedAndBlue
 from VoxelRadiomicsLib.report.study import Study
-from VoxelRadiomicsLib.report.tables import terms_table
+from VoxelRadiomicsLib.report.tables import colours_of, groups_table, terms_table
 from VoxelRadiomicsLib.report.word_cards import word_cards
 from VoxelRadiomicsLib.runtime.progress import Progress
 
@@ -19,9 +21,10 @@ def study_report(study: Study, progress: Progress) -> Files:
     lacks_surrogate = False
     if trained and study.roster and not study.surrogate:
         lacks_surrogate = wants_surrogate(trained.options, study.roster.channels)
+    colours = colours_of(study)
     return render(
         "study.html",
-        _drawings(study),
+        _drawings(study, colours),
         progress,
         study=study,
         model=study.model,
@@ -29,6 +32,10 @@ def study_report(study: Study, progress: Progress) -> Files:
         analysis=study.analysis,
         trained=trained,
         warnings=trained.fitted[trained.saved].diagnostics.warnings if trained else (),
+        verdict=study.verdict,
+        colours=colours,
+        stable_agreement=STABLE_AGREEMENT,
+        groups=groups_table(study).to_dict("records"),
         terms=terms_table(study).to_dict("records"),
         predictions=study.predictions.dropna(axis=1, how="all").to_dict("records"),
         status=study.roster.status().to_dict("records") if study.roster else [],
@@ -37,12 +44,13 @@ def study_report(study: Study, progress: Progress) -> Files:
     )
 
 
-def _drawings(study: Study) -> dict[str, list[Drawing]]:
+def _drawings(study: Study, colours: RedAndBlue | None) -> dict[str, list[Drawing]]:
     """Return the figures by section."""
     drawings: dict[str, list[Drawing]] = {
         "performance": performance_drawings(study.analysis) if study.analysis else [],
         "model": [],
         "maps": [],
+        "colours": [],
         "words": word_cards(study),
         "surrogate": [],
     }
@@ -50,9 +58,13 @@ def _drawings(study: Study) -> dict[str, list[Drawing]]:
         drawings["performance"].append(model_figures.gap_curve(study.gap))
     if maps := gallery(study):
         drawings["maps"].append(maps)
+    if strip := colours and colours.strip():
+        drawings["colours"].append(strip)
     if trained := study.trained:
         fitted = trained.fitted[trained.saved]
-        drawings["model"] += [*fitted.diagnostics.drawings, model_figures.correlations(fitted)]
+        drawings["model"] += fitted.diagnostics.drawings
+        if study.model.is_short:
+            drawings["model"].append(model_figures.correlations(fitted))
         if study.surrogate:
             labels = trained.outcome.strata
             drawings["surrogate"].append(model_figures.fidelity(study.surrogate, labels))

@@ -7,8 +7,10 @@ import pandas as pd
 from scipy import stats
 
 from VoxelRadiomicsLib.cohort.surrogate import Surrogate
+from VoxelRadiomicsLib.config.meanings import meaning_of
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.model.terms import Term
+from VoxelRadiomicsLib.report.red_and_blue import RedAndBlue, red_and_blue
 from VoxelRadiomicsLib.report.study import Study
 
 _TERM_COLUMNS = [
@@ -19,6 +21,20 @@ _TERM_COLUMNS = [
     "outer_fold_share",
     "spearman_with_volume",
     "mapped",
+    "feature_mean",
+    "feature_sd",
+    "clip",
+    "group",
+    "meaning",
+]
+_GROUP_COLUMNS = [
+    "group",
+    "terms",
+    "share",
+    "direction",
+    "spearman_with_volume",
+    "mapped",
+    "meaning",
 ]
 _FEWEST_TO_CORRELATE = 3
 
@@ -29,10 +45,15 @@ def study_tables(study: Study) -> dict[str, pd.DataFrame]:
         "features.csv": study.features,
         "predictions.csv": study.predictions,
         "terms.csv": terms_table(study),
+        "groups.csv": groups_table(study),
     }
+    if colours := colours_of(study):
+        tables["red_and_blue.csv"] = colours.table()
     if study.analysis:
         tables["metrics.csv"] = study.metrics
         tables["comparisons.csv"] = study.analysis.comparisons()
+        if study.analysis.centres is not None:
+            tables["centres.csv"] = study.analysis.centres
     if study.roster:
         tables["status.csv"] = study.roster.status()
         tables["images.csv"] = study.roster.details()
@@ -54,9 +75,17 @@ def with_ids(ids: Sequence[str], columns: Mapping[str, Array]) -> pd.DataFrame:
     return pd.DataFrame({"patient_id": ids, **columns})
 
 
+def colours_of(study: Study) -> RedAndBlue | None:
+    """Return what the stable voxels look like, unless the maps show noise or there are none."""
+    samples = [own.sample for own in study.mapped if own.sample]
+    return red_and_blue(study.model, samples) if samples else None
+
+
 def terms_table(study: Study) -> pd.DataFrame:
-    """Return terms.csv: each coefficient, its stability, and whether it is size in disguise."""
-    volumes = study.baselines.get("ATV")
+    """Return terms.csv: all that is needed to compute the score, and how firm each term is."""
+    model = study.model
+    group_of = {place: group.name for group in model.groups for place in group.members}
+    with_volume = _spearman_with_volume(study, study.term_values())
     rows = [
         (
             term.column.name,
@@ -64,12 +93,43 @@ def terms_table(study: Study) -> pd.DataFrame:
             term.sd,
             term.nonzero_share,
             _outer_fold_share(study, term),
-            np.nan if volumes is None else _spearman(values, volumes),
+            with_volume[place],
             term.column.is_mapped,
+            term.centre,
+            term.scale,
+            term.clip,
+            group_of[place],
+            meaning_of(term.column.feature),
         )
-        for term, values in zip(study.model.terms, study.term_values().T, strict=True)
+        for place, term in enumerate(model.terms)
     ]
     return pd.DataFrame(rows, columns=_TERM_COLUMNS)
+
+
+def groups_table(study: Study) -> pd.DataFrame:
+    """Return groups.csv. Direction and meaning are those of a group's first term."""
+    model = study.model
+    contributions = study.contributions()
+    rows = []
+    for group in model.groups:
+        leader = model.terms[group.members[0]]
+        summed = contributions[:, group.members].sum(axis=1, keepdims=True)
+        (with_volume,) = _spearman_with_volume(study, summed)
+        direction = "raises" if leader.coefficient > 0 else "lowers"
+        meaning = meaning_of(leader.column.feature)
+        if group.is_remainder:
+            direction = meaning = ""
+        size = len(group.members)
+        is_mapped = leader.column.is_mapped
+        rows.append((group.name, size, group.share, direction, with_volume, is_mapped, meaning))
+    return pd.DataFrame(rows, columns=_GROUP_COLUMNS)
+
+
+def _spearman_with_volume(study: Study, table: Array) -> list[float]:
+    volumes = study.baselines.get("ATV")
+    if volumes is None:
+        return [np.nan] * table.shape[1]
+    return [_spearman(values, volumes) for values in table.T]
 
 
 def _outer_fold_share(study: Study, term: Term) -> float:

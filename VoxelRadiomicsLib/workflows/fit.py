@@ -84,7 +84,7 @@ def fit_table(
         for label in study_options.image_sets
     ]
     if data.clinical:
-        compared.append(Candidates(CLINICAL, data.clinical))
+        compared.append(Candidates(CLINICAL, data.clinical, is_baseline=True))
     baselines = volume_baseline(features)
     record = {
         "command": "fit",

@@ -12,6 +12,7 @@ from VoxelRadiomicsLib.cohort.mapping import Mapped, MapRequest, map_patient
 from VoxelRadiomicsLib.cohort.patients import Patient
 from VoxelRadiomicsLib.cohort.roster import Roster
 from VoxelRadiomicsLib.files.tables import frame_bytes
+from VoxelRadiomicsLib.model.model import LOWEST_COLOUR_LIMIT
 from VoxelRadiomicsLib.model.model_file import model_json
 from VoxelRadiomicsLib.report.study import Study
 from VoxelRadiomicsLib.report.study_page import study_report
@@ -23,7 +24,10 @@ from VoxelRadiomicsLib.runtime.workers import Task, Workers
 
 STUDY_FILES = (
     "biomarkers.csv",
+    "centres.csv",
     "comparisons.csv",
+    "groups.csv",
+    "red_and_blue.csv",
     "features.csv",
     "fusion.csv",
     "images.csv",
@@ -83,7 +87,7 @@ def map_cohort(
         tasks.append(mapping_task(request, roster))
     study.mapped = workers.all_results(MAPPING, tasks)
     limit = np.percentile([own.extreme for own in study.mapped], _PERCENTILE_OF_PATIENTS)
-    study.model = replace(model, colour_limit=float(f"{limit:.2g}") or 1.0)
+    study.model = replace(model, colour_limit=max(float(f"{limit:.2g}"), LOWEST_COLOUR_LIMIT))
 
 
 def _gallery_rows(study: Study) -> set[int]:

@@ -109,7 +109,7 @@ def _fitted_study(
     saved = _candidates(plan.saved, extraction, data.clinical, options)
     compared = [_candidates(model, extraction, data.clinical, options) for model in plan.compared]
     if data.clinical:
-        compared.append(Candidates(CLINICAL, data.clinical))
+        compared.append(Candidates(CLINICAL, data.clinical, is_baseline=True))
     if "words" in options.pooling:
         for size in options.word_sweep:
             words = _word_counts(size, extraction, options)
@@ -153,7 +153,7 @@ def _candidates(
     if not model.is_baseline:
         fixed |= clinical
     if not model.counts_words:
-        return Candidates(model.name, fixed)
+        return Candidates(model.name, fixed, is_baseline=model.is_baseline)
     size = options.words or default_size(len(extraction.voxel_files))
     return Candidates(model.name, fixed, _word_counts(size, extraction, options))
 

@@ -141,9 +141,24 @@ class Outcome(ABC):
         comparable = self.comparable()
         credit = comparable * (np.sign(values[cases, None] - values) + 1) / 2
         agreeing = (weights[:, cases] @ credit * weights).sum(axis=1)
-        pairs = (weights[:, cases] @ comparable * weights).sum(axis=1)
         with np.errstate(invalid="ignore"):
-            return np.asarray(agreeing / pairs)
+            return np.asarray(agreeing / self._pairs(comparable, weights))
+
+    def _pairs(self, comparable: Array, weights: Array) -> Array:
+        return np.asarray((weights[:, self.strata > 0] @ comparable * weights).sum(axis=1))
+
+    def size_for(self, metric: str, weights: Array) -> Array:
+        """Return how many pairs, or rows, a metric is the mean of, for each row of weights."""
+        return self._pairs(self.comparable(), weights)
+
+    def offset_without_model(self) -> float | None:
+        """Return the offset with which a score of 0 predicts the cohort's average, if one does."""
+        return None
+
+    def typical_repeat(self, held_out: HeldOut) -> int:
+        """Return the repeat of the folds whose score is the median, for showing single patients."""
+        by_repeat = held_out.by_repeat(held_out.values)
+        return median_place([self.concordance(values)[0] for values in by_repeat])
 
     def metrics(self, values: Array, offset: float | None, weights: Array) -> dict[str, Array]:
         """Return each metric for each row of weights. Only a model's values have an offset."""
@@ -155,7 +170,7 @@ class Outcome(ABC):
 
     @abstractmethod
     def held_out_columns(self, held_out: HeldOut) -> dict[str, Array]:
-        """Return the columns of predictions.csv that come from the outer folds."""
+        """Return the columns of predictions.csv that come from the `typical_repeat`."""
 
     # Reporting
 
@@ -168,3 +183,9 @@ class Outcome(ABC):
     @abstractmethod
     def describe(self, row: int) -> str:
         """Return one row's outcome in a few words."""
+
+
+def median_place(values: Sequence[float]) -> int:
+    """Return where the median is: the lower of two, with NaN counting as lowest."""
+    order = np.argsort(np.nan_to_num(values, nan=-np.inf), kind="stable")
+    return int(order[(len(order) - 1) // 2])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from VoxelRadiomicsLib.config.study_options import StudyOptions
 from VoxelRadiomicsLib.files.tables import Table
@@ -95,13 +95,21 @@ class Binary(Outcome):
             found["brier"] = weights @ errors / weights.sum(axis=1)
         return found
 
+    def size_for(self, metric: str, weights: Array) -> Array:
+        if metric == "brier":
+            return np.asarray(weights.sum(axis=1))
+        return super().size_for(metric, weights)
+
+    def offset_without_model(self) -> float:
+        return float(logit(self.labels.mean()))
+
     def held_out_columns(self, held_out: HeldOut) -> dict[str, Array]:
-        return {"held_out_probability": held_out.mean_per_row(_probabilities(held_out))}
+        return {"held_out_probability": _probabilities(held_out)[self.typical_repeat(held_out)]}
 
     def drawings(
         self, compared: Mapping[str, HeldOut], saved: str, options: StudyOptions
     ) -> list[Drawing]:
-        probabilities = compared[saved].mean_per_row(_probabilities(compared[saved]))
+        probabilities = _probabilities(compared[saved])
         return [
             binary_figures.roc(self.labels, compared, saved),
             binary_figures.calibration(self.labels, probabilities),
@@ -113,6 +121,6 @@ class Binary(Outcome):
 
 
 def _probabilities(held_out: HeldOut) -> Array:
-    """Return a model's probabilities by fit and row."""
+    """Return a model's held-out probabilities by repeat and row."""
     assert held_out.offsets is not None
-    return np.asarray(expit(held_out.values + held_out.offsets[:, None]))
+    return held_out.by_repeat(expit(held_out.values + held_out.offsets[:, None]))

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _PATIENTS_IN_A_GROUP = 10
 _MOST_GROUPS = 10
+_Z_95 = 1.959964
 
 
 def roc(labels: Array, compared: Mapping[str, HeldOut], saved: str) -> Drawing:
@@ -41,25 +42,50 @@ def roc(labels: Array, compared: Mapping[str, HeldOut], saved: str) -> Drawing:
 
 
 def calibration(labels: Array, probabilities: Array) -> Drawing:
-    """Observed against predicted risk, in groups of equal size, with Wilson intervals."""
+    """Observed against predicted risk, in groups of equal size. Each repeat is grouped alone."""
 
     def draw(figure: "Figure") -> None:
-        from scipy import stats
-
         axes = figure.add_subplot(
             xlabel="Predicted probability", ylabel="Observed share, 95% interval"
         )
-        count = int(np.clip(len(labels) // _PATIENTS_IN_A_GROUP, 2, _MOST_GROUPS))
-        for rows in np.array_split(np.argsort(probabilities, kind="stable"), count):
-            test = stats.binomtest(int(labels[rows].sum()), len(rows))
-            predicted = probabilities[rows].mean()
-            axes.plot([predicted] * 2, test.proportion_ci(method="wilson"), color="C0", linewidth=1)
-            axes.plot(predicted, labels[rows].mean(), "o", color="C0")
-        axes.plot(probabilities, np.where(labels, 1.04, -0.04), "|", color="0.3", markersize=5)
+        for predicted, observed, size in calibration_groups(labels, probabilities):
+            axes.plot([predicted] * 2, _wilson(observed, size), color="C0", linewidth=1)
+            axes.plot(predicted, observed, "o", color="C0")
+        axes.plot(probabilities[0], np.where(labels, 1.04, -0.04), "|", color="0.3", markersize=5)
         axes.plot([0, 1], [0, 1], **GUIDE_LINE)
 
-    caption = "Calibration of held-out probabilities. Ticks are patients, by outcome."
+    caption = (
+        "Calibration of held-out probabilities, drawn for each repeat of the folds and then "
+        "averaged. Ticks are the first repeat's patients, by outcome."
+    )
     return Drawing("calibration", caption, draw)
+
+
+def calibration_groups(labels: Array, probabilities: Array) -> list[tuple[float, float, int]]:
+    """Return each group's mean probability, share of positives and size, by rising risk."""
+    count = int(np.clip(len(labels) // _PATIENTS_IN_A_GROUP, 2, _MOST_GROUPS))
+    order = np.argsort(probabilities, axis=1, kind="stable")
+    ordered = np.take_along_axis(probabilities, order, axis=1)
+    return [
+        (float(ordered[:, ranks].mean()), float(labels[order[:, ranks]].mean()), len(ranks))
+        for ranks in np.array_split(np.arange(len(labels)), count)
+    ]
+
+
+def _wilson(share: float, size: int) -> tuple[float, float]:
+    """Return Wilson's 95% interval. SciPy's needs a whole count, which a mean of repeats is not."""
+    added = _Z_95**2 / size
+    centre = (share + added / 2) / (1 + added)
+    half = _Z_95 * np.sqrt(share * (1 - share) / size + added / (4 * size)) / (1 + added)
+    return centre - half, centre + half
+
+
+def net_benefit(labels: Array, probabilities: Array, thresholds: Array) -> Array:
+    """Return the net benefit at each threshold, as the mean of each repeat's own."""
+    harms = thresholds / (1 - thresholds)
+    gains = labels - (1 - labels) * harms[:, None]
+    share_treated = (probabilities >= thresholds[:, None, None]).mean(axis=1)
+    return np.asarray((gains * share_treated).mean(axis=1))
 
 
 def decision_curve(labels: Array, probabilities: Array) -> Drawing:
@@ -68,13 +94,13 @@ def decision_curve(labels: Array, probabilities: Array) -> Drawing:
     def draw(figure: "Figure") -> None:
         axes = figure.add_subplot(xlabel="Threshold probability", ylabel="Net benefit")
         thresholds = np.linspace(0.01, 0.95, 95)
-        harms = thresholds / (1 - thresholds)
-        gains = labels - (1 - labels) * harms[:, None]
-        is_treated = probabilities >= thresholds[:, None]
-        axes.plot(thresholds, (gains * is_treated).mean(axis=1), label="Model", linewidth=2)
-        axes.plot(thresholds, gains.mean(axis=1), label="Treat all", linewidth=1)
+        benefit = net_benefit(labels, probabilities, thresholds)
+        axes.plot(thresholds, benefit, label="Model", linewidth=2)
+        of_all = net_benefit(labels, np.ones((1, len(labels))), thresholds)
+        axes.plot(thresholds, of_all, label="Treat all", linewidth=1)
         axes.axhline(0, color="0.3", linewidth=1, label="Treat none")
         axes.set(xlim=(0, 1), ylim=(-0.3 * labels.mean(), 1.15 * labels.mean()))
         axes.legend()
 
-    return Drawing("decision_curve", "Decision curve of held-out probabilities.", draw)
+    caption = "Decision curve of held-out probabilities: the mean of each repeat's curve."
+    return Drawing("decision_curve", caption, draw)

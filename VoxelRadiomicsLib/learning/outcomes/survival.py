@@ -12,7 +12,8 @@ from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.learning.drawing import Drawing
 from VoxelRadiomicsLib.learning.held_out import HeldOut
 from VoxelRadiomicsLib.learning.outcomes import survival_figures
-from VoxelRadiomicsLib.learning.outcomes.base import Outcome, Vocabulary
+from VoxelRadiomicsLib.learning.outcomes.base import Outcome, Vocabulary, median_place
+from VoxelRadiomicsLib.learning.outcomes.log_rank import log_rank_z, two_sided_p
 from VoxelRadiomicsLib.learning.outcomes.parsing import (
     missing_cells,
     read_groups,
@@ -94,26 +95,28 @@ class Survival(Outcome):
     def held_out_columns(self, held_out: HeldOut) -> dict[str, Array]:
         return {"held_out_high_risk": self.high_risk(held_out).astype(int)}
 
+    def typical_repeat(self, held_out: HeldOut) -> int:
+        """The repeat whose risk groups are parted by the median amount."""
+        return median_place([self._log_rank_z(high) for high in self._risk_groups(held_out)])
+
     def high_risk(self, held_out: HeldOut) -> Array:
-        """Return who scores above their fold's training median, with each patient held out once."""
-        high = np.zeros(len(self), bool)
-        fits = next(held_out.each_repeat())
-        for mask, values in zip(held_out.masks[fits], held_out.values[fits], strict=True):
+        """Return who is at high risk in the typical repeat, with each patient held out once."""
+        return np.asarray(self._risk_groups(held_out)[self.typical_repeat(held_out)])
+
+    def _risk_groups(self, held_out: HeldOut) -> Array:
+        """Return who scores above their fold's training median, by repeat and row."""
+        is_above = np.zeros(held_out.masks.shape, bool)
+        for fit, (mask, values) in enumerate(zip(held_out.masks, held_out.values, strict=True)):
             cut = self.cut_of(values[~mask]) if held_out.cut is None else held_out.cut
-            high[mask] = values[mask] > cut
-        return high
+            is_above[fit] = values > cut
+        return held_out.by_repeat(is_above) > 0
+
+    def _log_rank_z(self, high: Array) -> float:
+        return log_rank_z(self.events, self.times, self.groups, high)
 
     def logrank_p(self, high: Array) -> float:
         """Return the log-rank test's p-value for two groups, or NaN if one is empty."""
-        from scipy import stats
-
-        if high.all() or not high.any():
-            return np.nan
-        groups = (
-            stats.CensoredData.right_censored(self.times[rows], self.events[rows] == 0)
-            for rows in (high, ~high)
-        )
-        return float(stats.logrank(*groups).pvalue)
+        return two_sided_p(self._log_rank_z(high))
 
     def drawings(
         self, compared: Mapping[str, HeldOut], saved: str, options: StudyOptions

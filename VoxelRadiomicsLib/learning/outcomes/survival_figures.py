@@ -38,5 +38,8 @@ def kaplan_meier(
             axes.set_title(f"Log-rank p = {p_value:.2g}")
         axes.legend(loc="best")
 
-    caption = "Held-out patients, each once, cut at the training median."
+    caption = (
+        "Held-out patients, each once, cut at the training median. Of several repeats of the "
+        "folds, this is the one with the median log-rank statistic."
+    )
     return Drawing("kaplan_meier", caption, draw)

@@ -9,10 +9,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from VoxelRadiomicsLib.compiled.jit import Array, kernel
 from VoxelRadiomicsLib.learning.linear import LinearFit
-from VoxelRadiomicsLib.learning.outcomes.survival import Survival
 from VoxelRadiomicsLib.learning.scaling import centres_and_scales, one_thread, standardised
 from VoxelRadiomicsLib.learning.splits import group_codes, held_out_masks, stratified_folds
-from VoxelRadiomicsLib.runtime.errors import InputError
+from VoxelRadiomicsLib.learning.survival_target import c_index, events_and_times
 
 _PATH_LENGTH = 40
 _LOWEST_PENALTY = 0.01
@@ -52,7 +51,7 @@ class CoxLasso(BaseEstimator):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit on a table. Rows that share a value of `groups` stay together in every fold."""
         x = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
-        events, times = _events_and_times(y, len(x))
+        events, times = events_and_times(y, len(x))
         centres, scales = centres_and_scales(x)
         with one_thread():
             problem = _Likelihood(standardised(x, centres, scales), events, times)
@@ -93,22 +92,7 @@ class CoxLasso(BaseEstimator):
 
     def score(self, X: Any, y: Any) -> float:
         """Return Harrell's C-index."""
-        values = self.predict(X)
-        events, times = _events_and_times(y, len(values))
-        outcome = Survival(events=events, times=times, groups=np.arange(len(values)))
-        return float(outcome.concordance(values)[0])
-
-
-def _events_and_times(y: Any, rows: int) -> tuple[Array, Array]:
-    y = np.asarray(y)
-    table = np.column_stack([y[name] for name in y.dtype.names]) if y.dtype.names else y
-    if (
-        table.shape != (rows, 2)
-        or not np.isin(table[:, 0], (0, 1)).all()
-        or not (table[:, 1] >= 0).all()
-    ):
-        raise InputError("y needs a row of (event as 0 or 1, time of 0 or more) for each row of X.")
-    return table[:, 0].astype(int), table[:, 1].astype(float)
+        return c_index(y, self.predict(X))
 
 
 class _Likelihood:

@@ -11,6 +11,10 @@ from VoxelRadiomicsLib.learning.linear import LinearFit
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
 from VoxelRadiomicsLib.learning.sparse.cox import CoxLasso
 
+# A fit's time on one core of a slow computer.
+_SECONDS = 0.04
+_SECONDS_PER_CELL = 1.4e-6
+
 
 @dataclass(frozen=True)
 class SparseCox:
@@ -35,4 +39,5 @@ class SparseCox:
             "A Cox model with Breslow ties and an L1 penalty was fitted, the penalty being chosen "
             f"by {self.folds}-fold cross-validated partial likelihood."
         )
-        return self.fit(x, outcome), Diagnostics(methods=methods)
+        seconds = _SECONDS + _SECONDS_PER_CELL * x.size
+        return self.fit(x, outcome), Diagnostics(methods=methods, fit_seconds=seconds)

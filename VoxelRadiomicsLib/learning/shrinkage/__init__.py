@@ -1,0 +1,1 @@
+"""The default learner: a calibrated ridge regression that keeps every feature."""
