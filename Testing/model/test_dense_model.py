@@ -17,9 +17,12 @@ from VoxelRadiomicsLib.config.catalogue import DEFAULT_MAPS, IBSI_CODES
 from VoxelRadiomicsLib.config.filter_options import BUILT_IN_FILTERS
 from VoxelRadiomicsLib.config.meanings import meaning_of
 from VoxelRadiomicsLib.config.resolve import resolve
-from VoxelRadiomicsLib.learning.refits import resampled_rows
+from VoxelRadiomicsLib.learning.outcomes import Binary
+from VoxelRadiomicsLib.learning.refits import refit, resampled_rows
+from VoxelRadiomicsLib.learning.shrinkage.learner import ShrinkageLogistic
 from VoxelRadiomicsLib.measuring.channels import Channel
 from VoxelRadiomicsLib.model.refits import Refits
+from VoxelRadiomicsLib.model.terms import z_scores
 
 SETTINGS = cohorts.QUICK | {"features": ["firstorder", "glcm_Contrast"], "refits": 40}
 
@@ -97,14 +100,12 @@ def test_an_interval_spans_the_whole_learners_refits(study, cohort):
         vr.ShrinkageClassifier().fit(x[rows], outcome.labels[rows], rows).linear_
         for rows in resampled_rows(outcome, 40, seed=0)
     ]
-    places = study.analysis.fitted["radiomics"].linear.columns
-    slopes = np.zeros((40, x.shape[1]))
-    for row, fit in zip(slopes, fits, strict=True):
-        row[fit.columns] = fit.coefficients / fit.scales
-    scales = [own.scale for own in study.model.terms]
-    np.testing.assert_allclose(
-        study.model.refits.coefficients, slopes[:, places] * scales, rtol=1e-4
-    )
+    exact = np.array([fit.score(x) for fit in fits])
+    refits = study.model.refits
+    stored = z_scores(study.model.terms, study.term_values()) @ refits.coefficients.T
+    # Only the limits of clipping differ, which must stay small beside the refits' own spread.
+    errors = exact - (stored + refits.intercepts).T
+    assert errors.std() < exact.std(axis=0).mean() / 4
     table = study.predictions
     assert (table.probability_low <= table.probability).all()
     assert (table.probability <= table.probability_high).all()
@@ -115,6 +116,20 @@ def test_an_interval_spans_the_whole_learners_refits(study, cohort):
     result = vr.load_model(study.folder / "model.json").predict(*scans_of(cohort.parent / "P03"))
     expected = table.probability_low[3], table.probability_high[3]
     assert result.probability_interval == pytest.approx(expected, abs=1e-6)
+
+
+def test_one_outlying_patient_does_not_blow_up_the_refits_that_lack_it():
+    random = np.random.default_rng(0)
+    outcome = Binary(labels=np.arange(40) % 2, groups=np.arange(40))
+    x = random.normal(size=(40, 5)) + 2 * outcome.labels[:, None]
+    x[1] *= 1000
+    learner = ShrinkageLogistic(seed=0)
+    final = learner.fit(x, outcome)
+    draws = resampled_rows(outcome, 20, seed=0)
+    found = refit(learner, final, x, np.ones(5, bool), outcome, draws)
+    stored = final.z_scores(x) @ found.coefficients.T + found.intercepts
+    exact = np.transpose([learner.fit(x[rows], outcome.rows(rows)).score(x) for rows in draws])
+    assert stored.std() <= exact.std()
 
 
 def test_stability_is_the_share_of_refits_whose_evidence_has_the_maps_sign():

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,25 +10,33 @@ from Testing.support import ROOT, array_of, cli
 from VoxelRadiomicsLib.cohort.demo import CORE, RIM
 
 
-def test_the_planted_regions_carry_the_highest_decision_values(tmp_path):
-    assert "nested" in cli("demo", "--out", tmp_path)
+def test_the_planted_core_and_rim_are_the_stable_red_voxels(tmp_path):
+    assert "This model beats chance." in cli("demo", "--out", tmp_path)
     assert pd.read_csv(tmp_path / "metrics.csv").value[0] > 0.85
-    checked = 0
+    tissues, stable_red = [], []
     for folder in (tmp_path / "maps").iterdir():
         decision = sitk.ReadImage(folder / "decision.nrrd")
-        planted = sitk.Resample(
-            sitk.ReadImage(tmp_path / "cohort" / folder.name / "planted.nrrd"),
-            decision,
-            interpolator=sitk.sitkNearestNeighbor,
-        )
-        labels, values = array_of(planted), array_of(decision)
-        for label in {CORE, RIM} & set(np.unique(labels)):
-            assert np.nanmean(values[labels == label]) > max(np.nanmean(values[labels == 1]), 0), (
-                folder.name,
-                label,
-            )
-            checked += 1
-    assert checked == 32
+        planted = sitk.ReadImage(tmp_path / "cohort" / folder.name / "planted.nrrd")
+        labels = array_of(sitk.Resample(planted, decision, interpolator=sitk.sitkNearestNeighbor))
+        values = array_of(decision)
+        inside = ~np.isnan(values) & (labels > 0)
+        is_stable = array_of(folder / "stability.nrrd") >= 0.975
+        tissues.append(labels[inside])
+        stable_red.append((is_stable & (values > 0))[inside])
+    tissues, stable_red = np.concatenate(tissues), np.concatenate(stable_red)
+    # Most of each planted region is stable red, and most stable red voxels were planted.
+    assert stable_red[tissues == CORE].mean() > 0.5
+    assert stable_red[tissues == RIM].mean() > 0.5
+    assert np.isin(tissues[stable_red], (CORE, RIM)).mean() > 0.5
+
+    page = (tmp_path / "report.html").read_text("utf-8")
+    core, rim = re.search(
+        r"led by CT have (.*); stable red ones led by PET have (.*)", page
+    ).groups()
+    assert "lower CT HU" in core
+    assert "greater depth" in core
+    assert "higher PET SUV" in rim
+    assert "CT HU" not in rim
     shipped, fresh = (
         vr.load_model(folder / "model.json")
         for folder in (ROOT / "VoxelRadiomics/Resources/Demo", tmp_path)

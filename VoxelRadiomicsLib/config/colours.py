@@ -14,6 +14,8 @@ DIVERGING = (
     "#67001f",
 )
 """From ColorBrewer's RdBu (Cynthia Brewer), evenly spaced."""
+STABLE_AGREEMENT = 0.975
+"""A voxel is stable when at least this share of the refits agree on its sign."""
 FADED_OPACITY = 0.2
 """Of a decision map's unstable voxels, relative to its stable ones."""
 SEQUENTIAL = (

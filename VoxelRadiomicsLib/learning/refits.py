@@ -1,8 +1,7 @@
 """Refitting a whole learner on resampled patients, to see how much of a model is luck."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,9 +16,6 @@ from VoxelRadiomicsLib.learning.validation import cache_key
 from VoxelRadiomicsLib.runtime.cache import Entry
 from VoxelRadiomicsLib.runtime.progress import in_threads
 
-STABLE_AGREEMENT = 0.975
-"""A voxel is stable when at least this share of the refits agree on its sign."""
-
 _FEWEST_IN_A_CLASS = 2
 
 
@@ -28,6 +24,8 @@ class Refitted:
     """The refits, all rewritten in the z-scores of the whole cohort.
 
     A resample's own means are not kept: with the seed, they would give away the patients' rows.
+    Where a refit clips a column at other limits than the cohort's, its term is replaced by the
+    straight line that fits it best over the cohort.
     """
 
     columns: Array
@@ -44,10 +42,8 @@ class Refitted:
 
 class _Refit(NamedTuple):
     columns: list[int]
-    slopes: list[float]
-    """In the columns' own units."""
-    mean_score: float
-    """Over the whole cohort."""
+    coefficients: list[float]
+    intercept: float
     shift: float
 
 
@@ -62,32 +58,56 @@ def refit(
     on_fit: Callable[[], None] = lambda: None,
 ) -> Refitted:
     """Repeat all that the learner does, selection and calibration too, on each draw of rows."""
-    refits = []
-    for own in in_threads(partial(_refit_once, learner, x, is_mapped, outcome), draws, threads):
-        refits.append(own)
-        on_fit()
-    slopes = np.zeros((len(refits), x.shape[1]))
-    for row, own in zip(slopes, refits, strict=True):
-        row[own.columns] = own.slopes
+    centres, scales = centres_and_scales(x)
+    centres[final.columns] = final.centres
+    scales[final.columns] = final.scales
+    everything = replace(final, columns=np.arange(x.shape[1]), centres=centres, scales=scales)
+    z = everything.z_scores(x)
+    key = cache_key(learner, x, z, is_mapped, outcome.target, outcome.groups)
 
-    further = np.setdiff1d(np.flatnonzero(slopes.any(axis=0)), final.columns)
-    further_centres, further_scales = centres_and_scales(x[:, further])
-    common = LinearFit(
-        columns=np.concatenate([final.columns, further]).astype(int),
-        centres=np.concatenate([final.centres, further_centres]),
-        scales=np.concatenate([final.scales, further_scales]),
-        coefficients=np.concatenate([final.coefficients, np.zeros(len(further))]),
-        clip=final.clip,
-    )
-    coefficients = slopes[:, common.columns] * common.scales
-    mean_scores = np.array([own.mean_score for own in refits])
+    def refit_once(rows: Array) -> _Refit:
+        def compute() -> list[Any]:
+            # A patient's copies keep one group, so that no inner fold scores its own patients.
+            fit = learner.fit(x[rows], outcome.rows(rows))
+            return list(_rewritten(fit, x, z, is_mapped))
+
+        if key is None:
+            return _Refit(*compute())
+        return _Refit(*Entry("refits", [key, rows.tolist()], "learning").get(compute))
+
+    coefficients = np.zeros((len(draws), x.shape[1]))
+    intercepts = np.zeros(len(draws))
+    shifts = np.zeros(len(draws))
+    for place, own in enumerate(in_threads(refit_once, draws, threads)):
+        coefficients[place, own.columns] = own.coefficients
+        intercepts[place] = own.intercept
+        shifts[place] = own.shift
+        on_fit()
+    further = np.setdiff1d(np.flatnonzero(coefficients.any(axis=0)), final.columns)
+    columns = np.concatenate([final.columns, further]).astype(int)
     return Refitted(
-        columns=common.columns,
-        centres=common.centres,
-        scales=common.scales,
-        coefficients=coefficients,
-        intercepts=mean_scores - coefficients @ common.z_scores(x).mean(axis=0),
-        shifts=np.array([own.shift for own in refits]),
+        columns=columns,
+        centres=centres[columns],
+        scales=scales[columns],
+        coefficients=coefficients[:, columns],
+        intercepts=intercepts,
+        shifts=shifts,
+    )
+
+
+def _rewritten(fit: LinearFit, x: Array, cohort_z: Array, is_mapped: Array) -> _Refit:
+    """Regress each of a fit's terms on the cohort's z-score of its column."""
+    terms = fit.z_scores(x) * fit.coefficients
+    z = cohort_z[:, fit.columns]
+    deviations = z - z.mean(axis=0)
+    spreads = np.square(deviations).sum(axis=0)
+    coefficients = (deviations * terms).sum(axis=0) / np.where(spreads > 0, spreads, np.inf)
+    constants = terms.mean(axis=0) - coefficients * z.mean(axis=0)
+    return _Refit(
+        columns=fit.columns.tolist(),
+        coefficients=coefficients.tolist(),
+        intercept=float(fit.intercept + constants.sum()),
+        shift=float(constants.sum(where=is_mapped[fit.columns])),
     )
 
 
@@ -102,19 +122,3 @@ def resampled_rows(outcome: Outcome, count: int, seed: int) -> list[Array]:
         if outcome.rows(rows).informative_patients >= fewest:
             draws.append(rows)
     return draws
-
-
-def _refit_once(
-    learner: Learner, x: Array, is_mapped: Array, outcome: Outcome, rows: Array
-) -> _Refit:
-    def compute() -> list[Any]:
-        # A patient's copies keep one group, so that no inner fold is scored on its own patients.
-        drawn = x[rows]
-        fit = learner.fit(drawn, outcome.rows(rows))
-        slopes = fit.coefficients / fit.scales
-        from_own_average = np.nanmean(x[:, fit.columns], axis=0) - fit.centres
-        shift = (slopes * from_own_average).sum(where=is_mapped[fit.columns])
-        return [fit.columns.tolist(), slopes.tolist(), float(fit.score(x).mean()), float(shift)]
-
-    key = cache_key(learner, x, is_mapped, rows, outcome.target, outcome.groups)
-    return _Refit(*(Entry("refits", key, "learning").get(compute) if key else compute()))

@@ -31,10 +31,29 @@ class Verdict:
     headline: str
     findings: tuple[Finding, ...]
 
+    def answer_to(self, topic: str) -> Answer | None:
+        """Return one finding's answer, or None if that question was not asked."""
+        for finding in self.findings:
+            if finding.topic == topic:
+                return finding.answer
+        return None
+
     @property
     def beats_chance(self) -> bool:
-        """If not, the model's maps show noise."""
-        return any(own.topic == "chance" and own.answer == "yes" for own in self.findings)
+        """Whether the whole score does, clinical columns included."""
+        return self.answer_to("chance") == "yes"
+
+    @property
+    def maps_show_noise(self) -> bool:
+        """Maps show what the images add, so beating chance by clinical columns is not enough."""
+        return not self.beats_chance or self.answer_to("added_value") not in (None, "yes")
+
+    @property
+    def label(self) -> str:
+        """The verdict in a few words, for a map's legend."""
+        if not self.beats_chance:
+            return "Noise: does not beat chance"
+        return "Noise: images add nothing shown" if self.maps_show_noise else "Beats chance"
 
     def __str__(self) -> str:
         return "\n".join([self.headline, *(f"  {finding}" for finding in self.findings)])

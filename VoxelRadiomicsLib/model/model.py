@@ -80,6 +80,11 @@ class Model:
         return len(self.terms) <= MOST_TERMS_SHOWN_ALONE
 
     @property
+    def maps_show_noise(self) -> bool:
+        """Whether its verdict says so."""
+        return bool(self.verdict and self.verdict.maps_show_noise)
+
+    @property
     def all_terms(self) -> tuple[Term, ...]:
         """Its terms, then those that only its refits have."""
         return self.terms + (self.refits.spare_terms if self.refits else ())
@@ -113,7 +118,7 @@ class Model:
         if self.is_short:
             return f"Score = {self.equation()}"
         lines = [f"The score sums {len(self.terms)} terms. Their shares of its variance:"]
-        lines += [f"  {group.share or 0:4.0%}  {group.name}" for group in self.groups]
+        lines += [f"  {group.share or 0:z4.0%}  {group.name}" for group in self.groups]
         return "\n".join(lines)
 
     def score_intervals(self, values: Mapping[str, Any]) -> tuple[Array, Array] | None:
@@ -252,7 +257,6 @@ class Model:
         z = z_scores(self.terms, np.array([values[term.column] for term in self.terms]))
         contributions = z * [term.coefficient for term in self.terms]
         ends = self.score_intervals(by_name)
-        is_noise = bool(self.verdict and not self.verdict.beats_chance)
         return Prediction(
             outcome_type=self.outcome_type,
             intercept=self.intercept,
@@ -267,7 +271,8 @@ class Model:
             },
             score_interval=None if ends is None else (float(ends[0][0]), float(ends[1][0])),
             verdict=self.verdict,
-            can_be_stable=bool(self.refits and self.refits.repeat_selection) and not is_noise,
+            can_be_stable=bool(self.refits and self.refits.repeat_selection)
+            and not self.maps_show_noise,
             outside_training=[
                 term.column.name
                 for term in self.terms

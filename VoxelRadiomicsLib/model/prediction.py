@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import SimpleITK as sitk
 
+from VoxelRadiomicsLib.config.colours import STABLE_AGREEMENT
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
-from VoxelRadiomicsLib.learning.refits import STABLE_AGREEMENT
 from VoxelRadiomicsLib.learning.verdict import Verdict
 from VoxelRadiomicsLib.model.back_projection import Maps
 from VoxelRadiomicsLib.model.layer import Layer

@@ -16,8 +16,6 @@ from VoxelRadiomicsLib.report.pictures import (
 )
 from VoxelRadiomicsLib.report.study import Study
 
-NOISE_TITLE = "These maps show noise: the model does not beat chance"
-
 _LONGEST_ID = 22
 _PANEL_INCHES = 1.75
 
@@ -70,8 +68,8 @@ def gallery(study: Study) -> Drawing | None:
         if has_stability:
             grid[0, -1].set_title("Stability")
             _colour_bar(grid[-1, -1], grid[-1, -1].images[-1], "share of refits agreeing")
-        if model.verdict and not model.verdict.beats_chance:
-            figure.suptitle(NOISE_TITLE, color="C1", fontweight="bold", fontsize=12)
+        if model.verdict and model.maps_show_noise:
+            figure.suptitle(model.verdict.label, color="C1", fontweight="bold", fontsize=12)
 
     caption = "For each patient, a wide axial slice whose mean is close to the whole map's."
     if has_stability:

@@ -1,6 +1,6 @@
 """The methods section, written from what ran."""
 
-from VoxelRadiomicsLib.learning.refits import STABLE_AGREEMENT
+from VoxelRadiomicsLib.config.colours import STABLE_AGREEMENT
 from VoxelRadiomicsLib.learning.results import Analysis
 from VoxelRadiomicsLib.report.image_methods import preparation, windows
 from VoxelRadiomicsLib.report.study import Study

@@ -92,7 +92,7 @@ def _drawn(drawing: Drawing) -> tuple[bytes, bytes]:
 
 def _fixed(value: Any, digits: int = 2) -> str:
     """Format a number for a table. A missing one is a dash."""
-    return "\u2013" if value is None or math.isnan(value) else f"{value:.{digits}f}"
+    return "\u2013" if value is None or math.isnan(value) else f"{value:z.{digits}f}"
 
 
 def digits(value: float) -> str:

@@ -1,8 +1,8 @@
 """report.html of a study, or of a frozen model's predictions. Its sections are templates."""
 
 from VoxelRadiomicsLib.cohort.surrogate import wants_surrogate
+from VoxelRadiomicsLib.config.colours import STABLE_AGREEMENT
 from VoxelRadiomicsLib.learning.drawing import Drawing
-from VoxelRadiomicsLib.learning.refits import STABLE_AGREEMENT
 from VoxelRadiomicsLib.report import model_figures
 from VoxelRadiomicsLib.report.gallery import gallery
 from VoxelRadiomicsLib.report.methods import methods
