@@ -1,8 +1,14 @@
+import ctypes
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
+
+if sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version"):
+    # Wine aborts on this call. Without it, shutil copies by reading and writing.
+    vars(sys.modules["_winapi"]).pop("CopyFile2", None)
 
 
 def pytest_configure(config):

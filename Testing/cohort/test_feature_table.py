@@ -111,6 +111,23 @@ def test_features_with_unknown_names_are_never_dropped_unasked():
     assert names(read(table, "recognised")) == OURS
 
 
+def test_a_few_other_measurements_beside_many_features_are_named(caplog):
+    many = [f"CT_glcm_F{number}" for number in range(8)]
+    found = read(features([*many, "hb", "ldh"], age=AGES))
+    assert (names(found), found.unused) == (many, ["hb", "ldh", "age"])
+    assert "hb, ldh, age" in caplog.text
+
+
+def test_one_label_against_several_others():
+    grades = ["High", "Low", "Intermediate"] * 8
+    table = features().assign(event=grades)
+    assert read(table, positive="high").data.outcome.labels.tolist() == [1, 0, 0] * 8
+    with pytest.raises(vr.InputError, match="--positive"):
+        read(table)
+    with pytest.raises(vr.InputError, match="'unknown', which cannot count"):
+        read(table.assign(event=["Unknown", *grades[1:]]), positive="high")
+
+
 @needs_data
 def test_a_public_table_whose_names_are_mostly_unknown():
     options = StudyOptions(outcome="Target")

@@ -64,8 +64,7 @@ def slowly(number, threads):
 
 
 def test_a_lost_scheduler_is_named():
-    import distributed
-
+    distributed = pytest.importorskip("distributed")
     tasks = [Task(partial(slowly, number), "a patient") for number in range(100)]
     options = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": None, "processes": False}
     with distributed.LocalCluster(protocol="tcp", threads_per_worker=1, **options) as cluster:

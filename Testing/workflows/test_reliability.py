@@ -185,8 +185,7 @@ def test_a_run_stopped_by_a_failing_disk_resumes_to_the_same_files(
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(
     cohort, unbroken, tmp_path, new_cache
 ):
-    import distributed
-
+    distributed = pytest.importorskip("distributed")
     new_cache()
     options = {
         "n_workers": 2,

@@ -1,13 +1,22 @@
 """Looking at every patient before the long work, on the images' own grids."""
 
 import math
+from dataclasses import asdict, replace
 from functools import partial
+from typing import Any
 
-from VoxelRadiomicsLib.cohort.image_facts import ImageFacts, facts_of_patient
+import numpy as np
+
+from VoxelRadiomicsLib.cohort.grouping import across_groups, same_patient
+from VoxelRadiomicsLib.cohort.image_facts import ImageFacts, facts_of_scan
 from VoxelRadiomicsLib.cohort.patients import Cohort, Patient
 from VoxelRadiomicsLib.cohort.roster import Roster
 from VoxelRadiomicsLib.config.settings import Settings
+from VoxelRadiomicsLib.images.grid import Array
+from VoxelRadiomicsLib.images.masks import Mask
 from VoxelRadiomicsLib.measuring.channels import Channel, Channels
+from VoxelRadiomicsLib.model.plausibility import refuse_implausible
+from VoxelRadiomicsLib.model.scan_profile import ScanProfile, profile_of
 from VoxelRadiomicsLib.runtime.cache import Entry
 from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsLib.runtime.workers import Workers
@@ -27,15 +36,67 @@ def check_patients(cohort: Cohort, channels: Channels, workers: Workers) -> Rost
     ]
     tasks = [
         patient.task(
-            partial(facts_of_patient, patient, channels),
+            partial(_look_at, patient, channels),
             entry=Entry("checks", [settings, channels.lead, patient.key], "cohort"),
         )
         for patient in cohort.patients
     ]
-    for patient, rows in roster.successes(cohort.patients, workers.results("Checking", tasks)):
-        roster.facts[patient.id] = {name: ImageFacts(**row) for name, row in rows.items()}
+    for patient, found in roster.successes(cohort.patients, workers.results("Checking", tasks)):
+        roster.facts[patient.id] = {name: ImageFacts(**own) for name, own in found["facts"].items()}
+        roster.profiles[patient.id] = {
+            image: ScanProfile(**own) for image, own in found["profiles"].items()
+        }
         _note_findings(roster, patient)
     return roster
+
+
+def _look_at(patient: Patient, channels: Channels, threads: int | None) -> dict[str, Any]:
+    """Return each channel's facts and each image's profile, or refuse with all their faults."""
+    facts = {}
+    profiles = {}
+    masks = {}
+    faults = []
+    for image, settings in channels.by_image.items():
+        try:
+            drawn = patient.images[image].read(settings)
+            refuse_implausible(drawn, settings)
+            profiles[image] = asdict(profile_of(drawn, settings.modality))
+            for channel in channels.of_images([image]):
+                scan = channel.region.applied_to(drawn)
+                facts[channel.name] = facts_of_scan(scan, channel.settings)
+                masks[channel.name] = scan.mask
+        except InputError as error:
+            faults.append(f"{image}: {error}")
+    if faults:
+        raise InputError(" ".join(faults))
+    lead = masks[channels.leading.name]
+    rows = {
+        name: replace(own, overlap=_dice(lead, masks[name])).row() for name, own in facts.items()
+    }
+    return {"facts": rows, "profiles": profiles}
+
+
+def _dice(first: Mask, second: Mask) -> float:
+    shared = np.count_nonzero(first.voxels & second.on(first.grid)) * first.grid.voxel_volume
+    both = sum(mask.voxels.sum() * mask.grid.voxel_volume for mask in (first, second))
+    return float(min(2 * shared / both, 1))
+
+
+def repeated_scans(roster: Roster, groups: Array) -> list[str]:
+    """Find one scan under several IDs, in whatever files. `groups` is by the table's rows."""
+    owners = [
+        (patient, image, fingerprint)
+        for patient in roster.patients
+        for image, profile in roster.profiles[patient.id].items()
+        for fingerprint in profile.fingerprints
+    ]
+    rows = [patient.row for patient, _, _ in owners]
+    problems = {}
+    for places in across_groups((fingerprint for _, _, fingerprint in owners), groups[rows]):
+        ids = tuple(dict.fromkeys(owners[place][0].id for place in places))
+        _, image, _ = owners[places[0]]
+        problems[ids] = same_patient(ids, f"the same {image} scan")
+    return list(problems.values())
 
 
 def settle_bins(roster: Roster) -> None:

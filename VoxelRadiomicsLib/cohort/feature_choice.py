@@ -1,7 +1,7 @@
 """Which columns of a feature table are offered to the model."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -15,10 +15,12 @@ RECOGNISED = "recognised"
 """As a pattern: the columns that carry a feature's name."""
 
 _MOST_HEADERS_SHOWN = 8
+_MOST_UNKNOWN_SHARE = 0.25
+"""Of the recognised features. A few other measurements beside them are clinical ones."""
 
 
 def default_columns(table: Table, free: Sequence[str]) -> list[str]:
-    """Return the columns with features' names, unless that would leave other features out.
+    """Return the columns with features' names, unless many others could be features too.
 
     Taking every number instead would let follow-up times and other outcomes into the model.
     """
@@ -29,12 +31,23 @@ def default_columns(table: Table, free: Sequence[str]) -> list[str]:
     if not numeric:
         raise InputError(f"'{table.path}' has no column of numbers to predict the outcome from.")
     is_measured = any(_has_fractions(table, header) for header in unknown)
-    if not features or is_measured or len(unknown) > len(features):
+    most_unknown = len(features) * (_MOST_UNKNOWN_SHARE if is_measured else 1)
+    if not features or len(unknown) > most_unknown:
         raise _choice_needed(table, features, unknown or others)
-    unread = [header for header in free if is_feature(header) and header not in set(features)]
-    _tell_of(others, "which have no feature's name (--columns or --clinical adds them)")
-    _tell_of(unread, "which hold no numbers")
     return features
+
+
+def unused_columns(table: Table, free: Sequence[str], chosen: Collection[str]) -> list[str]:
+    """Return, and tell of, the numbers and the features' names that the default left out."""
+    others = (own for own in free if own not in chosen and not is_metadata(own))
+    unused = [own for own in others if is_feature(own) or _holds_numbers(table, own)]
+    if unused:
+        logging.getLogger(__name__).warning(
+            "Not used, for lack of a feature's name or of numbers: %s. --columns and --clinical "
+            "add columns.",
+            ", ".join(unused),
+        )
+    return unused
 
 
 def _choice_needed(table: Table, features: Sequence[str], unknown: Sequence[str]) -> InputError:
@@ -46,12 +59,6 @@ def _choice_needed(table: Table, features: Sequence[str], unknown: Sequence[str]
         f"features, clinical values or outcomes: {first_few(unknown, _MOST_HEADERS_SHOWN)}. "
         f"Choose the features with --columns: {ways}."
     )
-
-
-def _tell_of(headers: Sequence[str], why: str) -> None:
-    if headers:
-        shown = first_few(headers, _MOST_HEADERS_SHOWN)
-        logging.getLogger(__name__).warning("Left out %d columns %s: %s", len(headers), why, shown)
 
 
 def _holds_numbers(table: Table, header: str) -> bool:

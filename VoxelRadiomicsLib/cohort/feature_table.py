@@ -12,7 +12,11 @@ from VoxelRadiomicsLib.cohort.column_checks import (
     missing_value_codes,
     yields_nothing,
 )
-from VoxelRadiomicsLib.cohort.feature_choice import default_columns, matching_columns
+from VoxelRadiomicsLib.cohort.feature_choice import (
+    default_columns,
+    matching_columns,
+    unused_columns,
+)
 from VoxelRadiomicsLib.cohort.feature_names import is_clinical, is_feature, is_metadata
 from VoxelRadiomicsLib.cohort.grouping import repeated_rows, unnamed_ids
 from VoxelRadiomicsLib.cohort.joining import with_sheet
@@ -24,6 +28,7 @@ from VoxelRadiomicsLib.files.tables import Table, TableLike, read_table
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.measuring.channels import Channel, Channels
 from VoxelRadiomicsLib.measuring.columns import Column
+from VoxelRadiomicsLib.model.training_set import TrainingSet
 from VoxelRadiomicsLib.runtime.errors import InputError, refuse_all
 from VoxelRadiomicsLib.runtime.ownership import provenance_of
 
@@ -38,9 +43,13 @@ class FeatureTable:
     ids: list[str]
     values: dict[Column, Array]
     """The candidates."""
+    unused: list[str]
+    """The columns that could have been candidates, if the user chose none."""
     data: PatientData
     channels: Channels
     """Those that made the table, if it is an unchanged one of ours."""
+    training: TrainingSet
+    """The table's rows and, if it is ours, the scans that they came from."""
     baselines: dict[str, Array]
     screening: Screening | None
     sources: list[Path]
@@ -86,7 +95,9 @@ def read_feature_table(
     return FeatureTable(
         ids=ids,
         values={known.get(own, Column("table", own)): values for own, values in numbers.items()},
+        unused=[] if patterns or options.use else unused_columns(table, free, set(headers)),
         data=data,
+        training=_scans_behind(table).with_rows(numbers),
         channels=channels,
         baselines=volume_baseline(table),
         screening=screening,
@@ -153,6 +164,11 @@ def volume_baseline(table: Table) -> dict[str, Array]:
             if header.endswith(ending):
                 return {"ATV": table.numbers(header) / _CUBIC_MM_IN_A_ML}
     return {}
+
+
+def _scans_behind(table: Table) -> TrainingSet:
+    content = provenance_of(table.path, table.digest).get("training")
+    return TrainingSet.from_json(content) if content else TrainingSet()
 
 
 def channels_that_made(table: Table) -> Channels:

@@ -119,6 +119,15 @@ class Cohort:
         images = (files for patient in self.patients for files in patient.images.values())
         return [self.table.path, *(path for files in images for path in files.paths.values())]
 
+    def digests(self) -> dict[str, list[str]]:
+        """Return the hashes of each column's files, sorted so that they name no patient."""
+        by_column: dict[str, list[str]] = {}
+        for patient in self.patients:
+            for name, files in patient.images.items():
+                for role, digest in files.digests.items():
+                    by_column.setdefault(f"{name}_{role}", []).append(digest)
+        return {column: sorted(digests) for column, digests in by_column.items()}
+
     def has(self, name: str, role: str) -> bool:
         """Tell whether any patient's image has a file in that role."""
         return any(role in patient.images[name].paths for patient in self.patients)

@@ -13,6 +13,8 @@ from VoxelRadiomicsLib.cohort.patients import Cohort, Patient
 from VoxelRadiomicsLib.config.forecast import expected_seconds
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.measuring.channels import Channels
+from VoxelRadiomicsLib.model.scan_profile import ScanProfile
+from VoxelRadiomicsLib.model.training_set import TrainingSet, training_set_of
 from VoxelRadiomicsLib.runtime.errors import refuse_all
 from VoxelRadiomicsLib.runtime.workers import Failure
 
@@ -30,6 +32,8 @@ class Roster:
     channels: Channels
     facts: dict[str, dict[str, ImageFacts]] = field(default_factory=dict)
     """By patient and channel."""
+    profiles: dict[str, dict[str, ScanProfile]] = field(default_factory=dict)
+    """By patient and image."""
     failures: dict[str, str] = field(default_factory=dict)
     """Why each patient who was left out could not be used."""
     notes: dict[str, list[str]] = field(default_factory=dict)
@@ -69,6 +73,12 @@ class Roster:
     def facts_of(self, channel: str) -> list[ImageFacts]:
         """Return one channel's facts for each patient who is still in the study."""
         return [self.facts[patient.id][channel] for patient in self.patients]
+
+    def training_set(self) -> TrainingSet:
+        """Return what a model that is fitted on these patients must remember of their scans."""
+        profiles = [self.profiles[id_] for id_ in self.ids]
+        images = self.channels.by_image
+        return training_set_of({image: [own[image] for own in profiles] for image in images})
 
     def leave_out(self, patient: Patient, failure: Failure) -> None:
         """Take a patient out of the study, and say so."""

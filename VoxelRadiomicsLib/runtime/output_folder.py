@@ -16,6 +16,7 @@ from VoxelRadiomicsLib.runtime.cache import digest_of, file_digest, library_vers
 from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsLib.runtime.names import unused_path
 from VoxelRadiomicsLib.runtime.ownership import (
+    MAPS_RECORD,
     PROVENANCE,
     PathLike,
     in_use,
@@ -62,6 +63,8 @@ class OutputFolder:
         self.path = Path(path)
         self.record: dict[str, Any] = {}
         """What provenance.json will say."""
+        self.patients: dict[str, Any] = {}
+        """By ID, the inputs of each patient's maps. They are kept out of provenance.json."""
         self._work = {part: digest_of([value, __version__]) for part, value in work.items()}
         self._names = {*names, PROVENANCE}
         self._overwrite = overwrite
@@ -161,16 +164,22 @@ class OutputFolder:
     def _publish(self) -> None:
         staged = (path for path in self.stage.rglob("*") if path.is_file())
         names = sorted(path.relative_to(self.stage).as_posix() for path in staged)
+        outputs = {name: file_digest(self.stage / name) for name in names}
+        if self.patients:
+            maps = {name: outputs.pop(name) for name in names if name.startswith("maps/")}
+            self.write(MAPS_RECORD, json.dumps({"inputs": self.patients, "outputs": maps}) + "\n")
+            outputs[MAPS_RECORD] = file_digest(self.stage / MAPS_RECORD)
+            names.insert(0, MAPS_RECORD)
         versions = {"voxelradiomics": __version__, "python": platform.python_version()}
         record = {
             "versions": versions | library_versions(),
             **self.record,
             "work": self._work,
-            "outputs": {name: file_digest(self.stage / name) for name in names},
+            "outputs": outputs,
         }
         self.write(PROVENANCE, json.dumps(record, indent=1) + "\n")
         try:
-            # The record goes first, so that a run cut short here is known to the next as its own.
+            # The records go first, so that a run cut short here is known to the next as its own.
             self._exchange([PROVENANCE, *names])
         except InputError as error:
             rescued = unused_path(self.path, _RESCUED)

@@ -13,6 +13,8 @@ from VoxelRadiomicsLib.runtime.errors import InputError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 PROVENANCE = "provenance.json"
+MAPS_RECORD = "maps.json"
+"""The part of the record that names patients, so that the provenance itself can be shared."""
 
 
 def read_provenance(folder: Path) -> dict[str, Any]:
@@ -20,7 +22,15 @@ def read_provenance(folder: Path) -> dict[str, Any]:
     with suppress(OSError, ValueError, LookupError, TypeError):
         record: dict[str, Any] = json.loads((folder / PROVENANCE).read_bytes())
         if "voxelradiomics" in record["versions"] and dict(record["outputs"]) and record["work"]:
-            return record
+            return record | _private_part(folder, record["outputs"])
+    return {}
+
+
+def _private_part(folder: Path, outputs: dict[str, str]) -> dict[str, Any]:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        if MAPS_RECORD in outputs:
+            private = json.loads((folder / MAPS_RECORD).read_bytes())
+            return {"inputs": private["inputs"], "outputs": private["outputs"] | outputs}
     return {}
 
 

@@ -44,5 +44,6 @@ def check_cohort(
     opened.cohort.hash_files(study_options.threads)
     with Workers(study_options.threads, study_options.scheduler, progress) as workers:
         roster = opened.checked(workers)
+    opened.find_repeated_scans(roster, study_options)
     roster.problems = opened.problems
     return roster

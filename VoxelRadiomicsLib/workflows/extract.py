@@ -74,7 +74,8 @@ def extract_features(
         folder.write("images.csv", frame_bytes(roster.details()))
         folder.record = {
             "command": "extract",
-            "inputs": identity["inputs"],
+            "inputs": opened.cohort.digests(),
+            "training": roster.training_set().to_json(),
             **channels_record(roster.channels),
         }
     return table, roster

@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
-from VoxelRadiomicsLib.cohort.checking import check_patients, settle_bins
+from VoxelRadiomicsLib.cohort.checking import check_patients, repeated_scans, settle_bins
 from VoxelRadiomicsLib.cohort.clinical import named_columns
 from VoxelRadiomicsLib.cohort.cohort_table import as_in_table, read_cohort
 from VoxelRadiomicsLib.cohort.patients import Cohort
 from VoxelRadiomicsLib.cohort.roster import Roster
 from VoxelRadiomicsLib.cohort.study_channels import channels_of
 from VoxelRadiomicsLib.config.stated import Stated
+from VoxelRadiomicsLib.config.study_options import StudyOptions
 from VoxelRadiomicsLib.files.tables import Table, TableLike, read_table
+from VoxelRadiomicsLib.learning.outcomes.parsing import read_groups
 from VoxelRadiomicsLib.measuring.channels import Channels
 from VoxelRadiomicsLib.runtime.errors import refuse_all
 from VoxelRadiomicsLib.runtime.output_folder import PathLike
@@ -46,6 +48,12 @@ class Opened:
         roster = check_patients(self.cohort, self.channels, workers)
         settle_bins(roster)
         return roster
+
+    def find_repeated_scans(self, roster: Roster, options: StudyOptions) -> None:
+        """Add to the problems any scan that validation would see on both sides of a fold."""
+        if options.group != "none":
+            ids = self.table.row_names()
+            self.problems += repeated_scans(roster, read_groups(self.table, ids, options, []))
 
 
 def open_cohort(source: TableLike, stated: Stated, *, is_study: bool = True) -> Opened:

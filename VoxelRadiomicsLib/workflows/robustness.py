@@ -102,7 +102,7 @@ def run_robustness(
             folder.write(f"{name}.csv", frame_bytes(table))
         for name, content in robustness_report(tables, plan, paper_formula, progress):
             folder.write(name, content)
-        folder.record = record
+        folder.record = record | {"inputs": opened.cohort.digests()}
     return tables, roster
 
 

@@ -1,6 +1,8 @@
 """Reading the cells that several kinds of outcome have in common."""
 
+import logging
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +19,7 @@ _TRUTH = {
     **dict.fromkeys(("0", "no", "n", "false", "-"), 0),
 }
 _MOST_VALUES_SHOWN = 10
+_UNKNOWN = re.compile(r"unk(nown)?|missing|not (known|available|assessed|evaluable)|-?99+|-9")
 
 
 def missing_cells(table: Table, ids: Sequence[str], header: str) -> list[str]:
@@ -30,7 +33,7 @@ def read_groups(
 ) -> Array:
     """Return a number for each row's patient: by the group column, or else by the ID."""
     names = ids
-    if options.group and (options.group.lower() != "none" or table.find("none")):
+    if options.group and options.group != "none":
         problems += missing_cells(table, ids, options.group)
         names = table[options.group]
     return group_codes(np.array([folded(name) for name in names]), len(ids))
@@ -55,16 +58,30 @@ def read_labels(
     if wanted in _TRUTH and set(found) <= _TRUTH.keys():
         return np.array([_TRUTH.get(cell) == _TRUTH[wanted] for cell in cells], int)
     listed = first_few(found, _MOST_VALUES_SHOWN)
-    if len(found) > 2:
-        raise InputError(
-            f"The outcome '{header}' must have two values, but it has {len(found)}: {listed}."
-        )
     if options.positive is None or wanted not in found:
         raise InputError(
             f"The outcome '{header}' has the values {listed}. Say which counts as 1 with "
             "--positive."
         )
+    others = [value for value in found if value != wanted]
+    if len(others) > 1:
+        _check_others(header, wanted, others)
     return np.array([cell == wanted for cell in cells], int)
+
+
+def _check_others(header: str, positive: str, others: Sequence[str]) -> None:
+    """Refuse to count as 0 what is unknown, or is the positive label in other words."""
+    for value in others:
+        is_synonym = value in _TRUTH and _TRUTH[value] == _TRUTH.get(positive)
+        if is_synonym or _UNKNOWN.fullmatch(value):
+            raise InputError(
+                f"The outcome '{header}' has the value '{value}', which cannot count as the "
+                f"opposite of '{positive}'. Correct it, or remove those patients."
+            )
+    logging.getLogger(__name__).warning(
+        "In '%s', %s counts as 1, and these as 0: %s.",
+        *(header, positive, first_few(others, _MOST_VALUES_SHOWN)),
+    )
 
 
 def inherited_positive(trained_with: str) -> str | None:
