@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter
 import VoxelRadiomicsLib as vr
 from Testing.support import ball, image_of
 from VoxelRadiomicsLib.files.scans import read_scan
-from VoxelRadiomicsLib.model.grading import Grade, refuse_extreme_cohort, scan_findings
+from VoxelRadiomicsLib.model.grading import Grade, odd_scans, refuse_extreme_cohort, scan_findings
 from VoxelRadiomicsLib.model.plausibility import refuse_implausible
 from VoxelRadiomicsLib.model.scan_profile import profile_of
 from VoxelRadiomicsLib.model.training_set import TrainingSet, blurred_span, training_set_of
@@ -115,6 +115,11 @@ def test_a_cohort_in_other_units_is_refused_whole_but_one_with_thicker_slices_is
         refuse_extreme_cohort(
             [findings(training, 2.2 * voxels("pet", own), "pet") for own in seeds]
         )
+
+
+def test_one_scan_in_other_units_stands_out_from_its_cohort():
+    profiles = [profile(voxels("pet", seed) * (5 if seed == 7 else 1), "pet") for seed in range(12)]
+    assert {place for place, _ in odd_scans("PET", profiles, "pet")} == {7}
 
 
 def test_a_training_scan_is_known_when_cropped_flipped_or_redrawn(training):

@@ -25,7 +25,8 @@ class _ToStandardError(logging.Handler):
 @contextmanager
 def showing_progress() -> Iterator[Progress]:
     """Yield a callback that draws bars in a terminal, and writes occasional lines to a log."""
-    logger, handler = logging.getLogger("VoxelRadiomicsLib"), _ToStandardError(logging.WARNING)
+    logger = logging.getLogger("VoxelRadiomicsLib")
+    handler = _ToStandardError(logging.WARNING)
     logger.addHandler(handler)
     try:
         with _bars() if sys.stderr.isatty() else _lines() as progress:
@@ -56,16 +57,21 @@ def _bars() -> Iterator[Progress]:
 
 @contextmanager
 def _lines() -> Iterator[Progress]:
-    current, started, written = "", 0.0, 0.0
+    current = ""
+    started = 0.0
+    written = 0.0
 
     def report(stage: str, share: float) -> None:
         nonlocal current, started, written
         now = time.monotonic()
         if stage != current:
-            current, started, written = stage, now, now
+            current = stage
+            started = now
+            written = now
             print(f"{stage}...", file=sys.stderr)
         elif 0 < share < 1 and now - written > _SECONDS_BETWEEN_LINES:
-            written, left = now, (now - started) * (1 - share) / share
+            written = now
+            left = (now - started) * (1 - share) / share
             print(f"{stage}: {share:.0%}, {in_words(left)} left", file=sys.stderr)
 
     yield report

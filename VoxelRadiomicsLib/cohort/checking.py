@@ -15,6 +15,7 @@ from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.images.masks import Mask
 from VoxelRadiomicsLib.measuring.channels import Channel, Channels
+from VoxelRadiomicsLib.model.grading import odd_scans
 from VoxelRadiomicsLib.model.plausibility import refuse_implausible
 from VoxelRadiomicsLib.model.scan_profile import ScanProfile, profile_of
 from VoxelRadiomicsLib.runtime.cache import Entry
@@ -47,6 +48,11 @@ def check_patients(cohort: Cohort, channels: Channels, workers: Workers) -> Rost
             image: ScanProfile(**own) for image, own in found["profiles"].items()
         }
         _note_findings(roster, patient)
+    patients = roster.patients
+    for image, own in channels.by_image.items():
+        profiles = [roster.profiles[patient.id][image] for patient in patients]
+        for place, text in odd_scans(image, profiles, own.modality):
+            roster.note(patients[place], text)
     return roster
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from VoxelRadiomicsLib.measuring.columns import Column
 from VoxelRadiomicsLib.model.scan_profile import ScanProfile
 from VoxelRadiomicsLib.model.terms import Term
-from VoxelRadiomicsLib.model.training_set import Span
+from VoxelRadiomicsLib.model.training_set import Span, spans_of
 from VoxelRadiomicsLib.runtime.errors import InputError, first_few
 
 
@@ -72,6 +72,7 @@ _SLIP_WIDTHS = 10
 _SLIP_SCORE = 1
 _MOST_TERMS_SHOWN = 3
 _FEWEST_ALIKE = 3
+_FEWEST_TO_COMPARE = 10
 _WAY_OUT = (
     "That is too far outside what the model was trained on. Check the units and the files or, to "
     "get a score all the same, use --extrapolate."
@@ -79,7 +80,11 @@ _WAY_OUT = (
 
 
 def scan_findings(
-    image: str, profile: ScanProfile, spans: Mapping[str, Span], modality: str | None
+    image: str,
+    profile: ScanProfile,
+    spans: Mapping[str, Span],
+    modality: str | None,
+    where: str = "in training",
 ) -> Iterator[Finding]:
     """Compare one scan's voxel sizes and intensities with the training patients'."""
     for name, value in profile.measures.items():
@@ -97,8 +102,25 @@ def scan_findings(
         if grade:
             topic = f"{image}'s {_TITLES[name]}"
             trained = f"{span.low:g}" if span.low == span.high else f"{span.low:g} to {span.high:g}"
-            text = f"{topic} is {value:.3g}; in training it was {trained}."
+            text = f"{topic} is {value:.3g}; {where} it was {trained}."
             yield Finding(grade, topic, text, may_be_units=not name.endswith("_mm"))
+
+
+def odd_scans(
+    image: str, profiles: Sequence[ScanProfile], modality: str | None
+) -> Iterator[tuple[int, str]]:
+    """Yield the place of any scan that lies extremely far from all the others, and in what."""
+    for name in _TITLES:
+        places = [place for place, own in enumerate(profiles) if name in own.measures]
+        if len(places) < _FEWEST_TO_COMPARE:
+            continue
+        places.sort(key=lambda place: profiles[place].measures[name])
+        for odd in (places[0], places[-1]):
+            spans = spans_of([own for place, own in enumerate(profiles) if place != odd])
+            alone = ScanProfile({name: profiles[odd].measures[name]}, [])
+            for finding in scan_findings(image, alone, spans, modality, "in the others"):
+                if finding.grade == Grade.EXTREME:
+                    yield odd, finding.text
 
 
 def _excess(value: float, span: Span) -> float:

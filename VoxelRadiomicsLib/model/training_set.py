@@ -105,15 +105,18 @@ class TrainingSet:
         return TrainingSet(self.spans, salt, self.scans, witnesses, hashes)
 
 
+def spans_of(profiles: Sequence[ScanProfile]) -> dict[str, Span]:
+    """Return the span of each measure that some of these scans have."""
+    names = dict.fromkeys(name for profile in profiles for name in profile.measures)
+    return {
+        name: blurred_span(own.measures[name] for own in profiles if name in own.measures)
+        for name in names
+    }
+
+
 def training_set_of(profiles: Mapping[str, Sequence[ScanProfile]]) -> TrainingSet:
     """Summarise the training patients' scans, which are given by image."""
-    spans = {}
-    for image, own in profiles.items():
-        names = dict.fromkeys(name for profile in own for name in profile.measures)
-        spans[image] = {
-            name: blurred_span(each.measures[name] for each in own if name in each.measures)
-            for name in names
-        }
+    spans = {image: spans_of(own) for image, own in profiles.items()}
     prints = {each for own in profiles.values() for profile in own for each in profile.fingerprints}
     salt = _salt_of(prints)
     return TrainingSet(spans, salt, frozenset(_salted(salt, each) for each in prints))

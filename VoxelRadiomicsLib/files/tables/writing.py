@@ -16,6 +16,7 @@ from VoxelRadiomicsLib.runtime.errors import InputError
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 # Excel would drop the zeros of an ID such as 007, and the last digits of a long one.
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,10})(\.\d+)?")
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _UNDATED = datetime(1980, 1, 1)
 
 
@@ -87,4 +88,6 @@ def _workbook_value(value: Any) -> Any:
     if isinstance(value, str) and _PLAIN_NUMBER.fullmatch(value):
         is_exact = str(float(value)).removesuffix(".0") == value
         return float(value) if is_exact else value
-    return None if value == "" else value
+    if isinstance(value, str):
+        return _CONTROL_CHARACTERS.sub(" ", value) or None
+    return value
