@@ -118,8 +118,8 @@ def test_a_parameter_file_gives_pyradiomics_own_values(tmp_path, case, parameter
     "text",
     [
         "setting: {weightingNorm: euclidean}",
-        "setting: {force2D: true}",
-        "imageType: {Square: {}}",
+        "setting: {gldm_a: 1}",
+        "imageType: {LBP3D: {}}",
         "setting: {binWidht: 5}",
     ],
 )

@@ -89,14 +89,6 @@ def test_nifti_axes_rounded_to_four_decimals_are_read(tmp_path, seed):
     assert means(*files) == means()
 
 
-def test_a_real_shear_is_refused(tmp_path):
-    sheared = np.array([[1, 0, 0.3], [0, 1, 0], [0, 0, 1]]) / [1, 1, np.hypot(1, 0.3)]
-    as_nifti = nifti_with_axes(tmp_path / "image.nii", VALUES, sheared)
-    for image in (as_nifti, saved(tmp_path / "image.nrrd", image_of(VALUES, *GEOMETRY, sheared))):
-        with pytest.raises(vr.InputError, match="shear"):
-            means(image)
-
-
 @pytest.mark.parametrize("label", [np.uint8(255), np.uint8(5), np.int16(300), np.float32(1)])
 def test_the_sole_label_is_used(label):
     assert means(mask=image_of(ROI * label, *GEOMETRY)) == means()

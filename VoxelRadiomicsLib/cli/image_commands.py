@@ -38,10 +38,14 @@ def _one_scan(image: Path, mask: Path, options: dict[str, Any]) -> tuple["ImageF
     for role, option in (("mask2", "second_mask"), ("fat", "fat"), ("body", "body")):
         if path := options.pop(option, None):
             paths[role] = path
-    dose = Dose(options.pop("weight_kg", None), options.pop("dose_mbq", None))
+    dose = Dose(*(options.pop(name, None) for name in Dose._fields))
+    files = ImageFiles(paths, dose=dose)
+    if dose.stated and image.exists() and files.tagged_modality() != "pet":
+        names = " and ".join(dose.stated)
+        raise InputError(f"The {names} would not be used: '{image}' is not a DICOM PET series.")
     stated = read_settings(options.pop("settings", None)).overridden(options)
     known = KnownImage(has_fat="fat" in paths, has_body="body" in paths)
-    return ImageFiles(paths, dose=dose), stated.for_one_image(known)
+    return files, stated.for_one_image(known)
 
 
 @with_options(*IMAGE, *WINDOW, *ONE_SCAN)
@@ -64,11 +68,13 @@ def maps(
         found = save_feature_maps(
             files, settings, out, input_grid=input_grid, overwrite=overwrite, progress=progress
         )
-    print(
-        ", ".join(
-            f"{count:,} {what.replace('_', ' ')}" for what, count in found.counts.items() if count
-        )
+    counts = (
+        f"{count:,} {what.replace('_', ' ')}" for what, count in found.counts.items() if count
     )
+    print(", ".join(counts))
+    print(f"The window is {' x '.join(f'{side:.3g}' for side in found.window_mm)} mm.")
+    for note in found.notes:
+        print(note)
     finish({}, f"{len(found)} maps to {out}")
 
 
@@ -87,8 +93,8 @@ def features(
     overwrite: Overwrite = False,
 ) -> None:
     """Compute whole-region IBSI features. '--segment all' measures every segment."""
-    from VoxelRadiomicsLib.files.tables import csv_bytes, frame_bytes
-    from VoxelRadiomicsLib.runtime.output_folder import write_file
+    from VoxelRadiomicsLib.files.tables import table_bytes
+    from VoxelRadiomicsLib.runtime.ownership import write_file
 
     job = "one image" if mask else "a cohort"
     of_other_job = (IMAGES, SCHEDULER) if mask else ONE_SCAN
@@ -101,15 +107,17 @@ def features(
             table, roster = cohort_region_features(
                 image, aggregations=aggregations, progress=progress, **options
             )
-            content = frame_bytes(table)
+            content = table_bytes(out, table.columns, table.itertuples(index=False, name=None))
+            inputs = list(roster.cohort.files)
             failures = roster.failures
         else:
             from VoxelRadiomicsLib.features.regions.extractor import region_table
 
             files, settings = _one_scan(image, mask, options)
-            content = csv_bytes(*region_table(files.read, mask, settings, aggregations))
+            inputs = list(files.paths.values())
+            content = table_bytes(out, *region_table(files.read, mask, settings, aggregations))
             failures = {}
-    write_file(out, content, overwrite)
+    write_file(out, content, overwrite, inputs)
     finish(failures, out)
 
 

@@ -19,7 +19,10 @@ SETTINGS = Option(
     "Settings, or a PyRadiomics parameter file. Options win over it.",
 )
 SEGMENT = Option(
-    "segment", str, "NAME|LABEL", "Which part of the mask; commas separate accepted names."
+    "segment",
+    str,
+    "NAME|LABEL",
+    "Which part of the mask. Commas separate accepted names; 1+2 is a union.",
 )
 THREADS = Option("threads", int, "N", "[default: all cores]")
 MASKED = Option(
@@ -50,6 +53,8 @@ IMAGE = (
     Option("distances", str, "D,..", "Voxels between a GLCM's pairs. [default: 1]", numbers),
     SEGMENT,
     Option("mask_threshold", float, "X", "Cut a mask of probabilities here."),
+    Option("mask_header", str, "own|image", "Whose header places a mask of the image's shape."),
+    Option("in_plane", bool, "", "Keep windows and textures within slices."),
     Option("conventions", str, "ibsi|pyradiomics", "[default: ibsi]"),
     THREADS,
 )
@@ -69,4 +74,5 @@ ONE_SCAN = (
     Option("body", Path, "FILE", "The body's mask, for bias correction."),
     Option("weight_kg", float, "KG", "For SUV, in place of the DICOM tag."),
     Option("dose_mbq", float, "MBQ", "For SUV, in place of the DICOM tag."),
+    Option("uptake_min", float, "MIN", "For SUV: from the injection to the decay reference."),
 )

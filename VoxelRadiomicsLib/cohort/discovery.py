@@ -5,9 +5,13 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from VoxelRadiomicsLib.files.masks import match_segment
+from VoxelRadiomicsLib.files.dicom.grouping import is_slice, series_key
+from VoxelRadiomicsLib.files.dicom.segments import MASK_MODALITIES, Segments
+from VoxelRadiomicsLib.files.dicom.suv import is_attenuation_corrected
+from VoxelRadiomicsLib.files.dicom.tags import Tags, read_header
+from VoxelRadiomicsLib.files.segment_choice import Segment, choose_segments
 from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsLib.runtime.progress import Progress
 
@@ -70,6 +74,22 @@ class _NamedFile(NamedTuple):
     """The file's name without the words that we know, which may be a patient's ID."""
     image: str
     is_mask: bool
+
+
+class _DicomMask(NamedTuple):
+    """What pairing needs of an RTSTRUCT or SEG, without its contours."""
+
+    path: Path
+    segments: list[Segment]
+    frames: set[str]
+    """Its frames of reference."""
+    series: set[str]
+    """Those that it was drawn on."""
+
+    @classmethod
+    def of(cls, file: Segments) -> "_DicomMask":
+        frames = set(file.frames_of_reference.values()) - {""}
+        return cls(file.path, file.listed, frames, file.source_series)
 
 
 def relative_path(path: Path, folder: Path) -> str:
@@ -156,60 +176,65 @@ def _from_names(root: Path, volumes: list[Path]) -> list[Found]:
 
 
 def _from_tags(files: list[Path], segment: str | None, progress: Progress) -> list[Found]:
-    from VoxelRadiomicsLib.files.dicom.segments import MASK_MODALITIES, Segments
-    from VoxelRadiomicsLib.files.dicom.series import is_slice, read_header
-    from VoxelRadiomicsLib.files.dicom.suv import is_attenuation_corrected
-
-    series: dict[str, dict[str, Any]] = defaultdict(dict)
-    masks: dict[str, list[tuple[Path, Any]]] = defaultdict(list)
+    first_slices: dict[str, dict[str, Tags]] = defaultdict(dict)
+    masks: dict[str, list[_DicomMask]] = defaultdict(list)
+    faults: dict[str, list[str]] = defaultdict(list)
     folders: dict[str, set[Path]] = defaultdict(set)
-    within: dict[Path, set[str]] = defaultdict(set)
+    series_within: dict[Path, set[str]] = defaultdict(set)
     for place, path in enumerate(files):
         progress("Reading DICOM tags", (place + 1) / len(files))
         if (header := read_header(path)) is None:
             continue
-        id_ = str(header.get("PatientID") or path.parent.name)
-        if header.get("Modality") in MASK_MODALITIES:
-            own = Segments(header)
-            masks[id_].append((path, (own.names, own.numbers, own.frames, own.source_series)))
-        elif is_slice(header):
-            series[id_].setdefault(uid := str(header.SeriesInstanceUID), header)
-            folders[uid].add(path.parent)
-            for folder in path.parents:
-                within[folder].add(uid)
+        id_ = header.text("PatientID") or path.parent.name
+        try:
+            if header.text("Modality") in MASK_MODALITIES:
+                masks[id_].append(_DicomMask.of(Segments(header)))
+            elif is_slice(header):
+                series = f"{id_}|{series_key(header)}"
+                first_slices[id_].setdefault(series, header)
+                folders[series].add(path.parent)
+                for folder in path.parents:
+                    series_within[folder].add(series)
+        except InputError as error:
+            faults[id_].append(str(error).rstrip("."))
 
     found = []
-    for id_, own_series in series.items():
+    for id_, headers in first_slices.items():
         sources = {}
-        for uid, header in own_series.items():
-            top = Path(os.path.commonpath(list(folders[uid])))
-            sources[uid] = top if len(within[top]) == 1 else Path(header.filename)
-        found.append(patient := Found(id_, Path(os.path.commonpath(list(sources.values())))))
-        for uid, header in own_series.items():
-            if header.Modality == "PT" and not is_attenuation_corrected(header):
+        for series, header in headers.items():
+            top = Path(os.path.commonpath(list(folders[series])))
+            sources[series] = top if len(series_within[top]) == 1 else header.path
+        patient = Found(id_, Path(os.path.commonpath(list(sources.values()))), doubts=faults[id_])
+        found.append(patient)
+        for series, header in headers.items():
+            if header.text("Modality") == "PT" and not is_attenuation_corrected(header):
                 continue
-            if len(folders[uid]) > 1 and sources[uid].is_file():
+            if len(folders[series]) > 1 and sources[series].is_file():
                 patient.doubts.append("a series is spread over folders that hold other series too")
-            _pair(patient, header, sources[uid], masks[id_], segment)
+            _pair(patient, header, sources[series], masks[id_], segment)
     return found
 
 
+def _name_of_series(header: Tags) -> str:
+    modality = header.text("Modality")
+    if modality != "MR":
+        return "PET" if modality == "PT" else modality
+    described = _image_name(_words(header.text("SeriesDescription")))
+    return described if described in ("T1", "T2", "T2FS") else "MR"
+
+
 def _pair(
-    patient: Found, header: Any, source: Path, masks: list[tuple[Path, Any]], segment: str | None
+    patient: Found, header: Tags, source: Path, masks: list[_DicomMask], segment: str | None
 ) -> None:
     """Take the masks drawn on this series, or else those that share its frame of reference."""
-    described = _image_name(_words(str(header.get("SeriesDescription") or "")))
-    name = {"PT": "PET", "MR": described if described in ("T1", "T2", "T2FS") else "MR"}.get(
-        header.Modality, header.Modality
-    )
+    name = _name_of_series(header)
     patient.images[name].append(source)
-    sharing = [mask for mask in masks if header.get("FrameOfReferenceUID") in mask[1][2]]
-    for path, (names, numbers, _, _) in [
-        m for m in sharing if header.SeriesInstanceUID in m[1][3]
-    ] or sharing:
-        if path not in patient.masks[name]:
-            patient.masks[name].append(path)
+    drawn_on_it = [mask for mask in masks if header.text("SeriesInstanceUID") in mask.series]
+    sharing = [mask for mask in masks if header.text("FrameOfReferenceUID") in mask.frames]
+    for mask in drawn_on_it or sharing:
+        if mask.path not in patient.masks[name]:
+            patient.masks[name].append(mask.path)
         try:
-            match_segment(names, segment, f"the mask of {name}", numbers)
+            choose_segments(mask.segments, segment, f"the mask of {name}")
         except InputError as error:
             patient.doubts.append(str(error).rstrip("."))

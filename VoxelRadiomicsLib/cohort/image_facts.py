@@ -6,14 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from VoxelRadiomicsLib.cohort.patients import Patient
 from VoxelRadiomicsLib.config.modalities import MODALITIES
 from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.images.discretising import are_too_coarse, grey_levels
-from VoxelRadiomicsLib.images.masks import Mask
 from VoxelRadiomicsLib.images.resampling import resampled_grid
 from VoxelRadiomicsLib.images.scan import Scan
-from VoxelRadiomicsLib.measuring.channels import Channels
 from VoxelRadiomicsLib.runtime.errors import InputError
 
 ACTIVE_SHARE = 0.4
@@ -41,36 +38,20 @@ class ImageFacts:
     SUVmax: float | None = None
     MTV: float | None = None
     TLG: float | None = None
+    uptake_min: float | None = None
+    """This and the next two are what a PET series' SUV rests on."""
+    dose_mbq: float | None = None
+    weight_kg: float | None = None
     overlap: float | None = None
     """The Dice coefficient with the leading channel's ROI."""
     voxels_outside_bins: int | None = None
     voxels_outside_range: int | None = None
+    reading_notes: str | None = None
+    """What reading the image and its mask had to assume or leave out."""
 
     def row(self) -> dict[str, Any]:
         """Return the facts that are known, ready for JSON or a table."""
         return {name: value for name, value in asdict(self).items() if value is not None}
-
-
-def facts_of_patient(
-    patient: Patient, channels: Channels, threads: int | None
-) -> dict[str, dict[str, Any]]:
-    """Return each channel's row of facts, or refuse with the faults of all the images."""
-    facts = {}
-    masks = {}
-    faults = []
-    for channel in channels:
-        try:
-            scan = channel.region.applied_to(patient.images[channel.image].read(channel.settings))
-            facts[channel.name] = facts_of_scan(scan, channel.settings)
-            masks[channel.name] = scan.mask
-        except InputError as error:
-            faults.append(f"{channel.name}: {error}")
-    if faults:
-        raise InputError(" ".join(faults))
-    lead = masks[channels.leading.name]
-    return {
-        name: replace(own, overlap=_dice(lead, masks[name])).row() for name, own in facts.items()
-    }
 
 
 def facts_of_scan(scan: Scan, settings: Settings) -> ImageFacts:
@@ -97,7 +78,13 @@ def facts_of_scan(scan: Scan, settings: Settings) -> ImageFacts:
         too_coarse=are_too_coarse(kept, occupied_levels, settings),
         non_finite_voxels=voxels - len(values),
         readers_dice=scan.dice,
+        reading_notes=" ".join(scan.notes) or None,
     )
+    if scan.uptake:
+        minutes, dose, weight = (
+            None if value is None else round(value, 2) for value in scan.uptake
+        )
+        facts = replace(facts, uptake_min=minutes, dose_mbq=dose, weight_kg=weight)
     if settings.modality != "pet":
         return facts
     active = values[values >= ACTIVE_SHARE * values.max()]
@@ -120,9 +107,3 @@ def _grown_volume(volume: float, margin: float) -> float:
     """Return the volume with a margin around it, as if it were a ball."""
     radius = (3 * volume / (4 * math.pi)) ** (1 / 3)
     return float(volume * (1 + margin / radius) ** 3)
-
-
-def _dice(first: Mask, second: Mask) -> float:
-    shared = np.count_nonzero(first.voxels & second.on(first.grid)) * first.grid.voxel_volume
-    both = sum(mask.voxels.sum() * mask.grid.voxel_volume for mask in (first, second))
-    return float(min(2 * shared / both, 1))

@@ -146,6 +146,17 @@ _FAMILIES: dict[str, dict[str, str]] = {
         "Elongation": "Q3CK",
         "Flatness": "N17B",
     },
+    "shape2D": {
+        "MeshSurface": "",
+        "PixelSurface": "",
+        "Perimeter": "",
+        "PerimeterSurfaceRatio": "",
+        "Sphericity": "",
+        "MaximumDiameter": "",
+        "MajorAxisLength": "",
+        "MinorAxisLength": "",
+        "Elongation": "",
+    },
 }
 # The rest of IBSI's list, which is measured on whole regions only.
 _REGION_ONLY: dict[str, dict[str, str]] = {
@@ -219,7 +230,15 @@ _REGION_ONLY: dict[str, dict[str, str]] = {
 }
 
 TEXTURE_FAMILIES = ("glcm", "glrlm", "glszm", "gldzm", "ngtdm", "gldm")
-REGION_FAMILIES = ("shape", "localintensity", "firstorder", "histogram", "ivh", *TEXTURE_FAMILIES)
+REGION_FAMILIES = (
+    "shape",
+    "shape2D",
+    "localintensity",
+    "firstorder",
+    "histogram",
+    "ivh",
+    *TEXTURE_FAMILIES,
+)
 MAP_FAMILIES = ("firstorder", "glcm", "gldm", "glrlm", "ngtdm", "glszm", "gldzm")
 IBSI_CODES = {
     f"{family}_{name}": code

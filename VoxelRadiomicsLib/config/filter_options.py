@@ -5,18 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
-from VoxelRadiomicsLib.config.values import number, one_of, refuse_unknown, whole_number
+from VoxelRadiomicsLib.config.values import MAX_LEVELS, number, one_of, refuse_unknown, whole_number
 from VoxelRadiomicsLib.runtime.errors import InputError
 
 
 class _Kind(NamedTuple):
-    """The options that a kind of filter takes, besides `absolute`."""
+    """The options that a kind of filter takes, besides those that all take."""
 
     required: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()
 
 
 _IBSI = ("by_slice", "padding")
+_PYRADIOMICS = ("pad_distance", "pre_crop")
+_OF_ALL_KINDS = ("kind", "absolute", "bin_width", "bin_count", "energy_shift")
 _KINDS = {
     "none": _Kind((), _IBSI),
     "mean": _Kind(("support",), _IBSI),
@@ -28,22 +30,30 @@ _KINDS = {
     ),
     "wavelet": _Kind(("family", "band"), (*_IBSI, "level", "rotation_pooling")),
     "simoncelli": _Kind((), (*_IBSI, "level", "riesz")),
-    "pyradiomics_log": _Kind(("sigma_mm",), ("pad_distance",)),
-    "pyradiomics_wavelet": _Kind(("family", "band"), ("pad_distance",)),
+    "pyradiomics_log": _Kind(("sigma_mm",), _PYRADIOMICS),
+    "pyradiomics_wavelet": _Kind(("family", "band"), (*_PYRADIOMICS, "by_slice", "level")),
+    "pyradiomics_square": _Kind((), _PYRADIOMICS),
+    "pyradiomics_squareroot": _Kind((), _PYRADIOMICS),
+    "pyradiomics_logarithm": _Kind((), _PYRADIOMICS),
+    "pyradiomics_exponential": _Kind((), _PYRADIOMICS),
+    "pyradiomics_gradient": _Kind((), (*_PYRADIOMICS, "per_mm")),
 }
 _CHOICES: dict[str, tuple[Any, ...]] = {
     "kind": tuple(_KINDS),
     "by_slice": (True, False),
     "absolute": (True, False),
+    "pre_crop": (True, False),
+    "per_mm": (True, False),
     "padding": ("mirror", "nearest", "periodic", "zero"),
     "rotation_pooling": (None, "mean", "max"),
 }
-_POSITIVE = ("sigma_mm", "cutoff_sigmas", "lambda_mm", "gamma", "theta_step_deg")
+_POSITIVE = ("sigma_mm", "cutoff_sigmas", "lambda_mm", "gamma", "theta_step_deg", "bin_width")
 _WHOLE_NUMBER_LIMITS = {
     "support": (1, 255),
     "energy_distance": (0, 127),
     "level": (1, 6),
     "pad_distance": (0, 255),
+    "bin_count": (2, MAX_LEVELS),
 }
 _HIGHEST_RIESZ_ORDER = 8
 _PATTERN_OF_AN_AXIS = {"kernel": "(L3|E3|S3|L5|E5|S5|W5|R5)", "band": "[LH]"}
@@ -61,7 +71,8 @@ class Filter:
     """
 
     kind: str
-    """none, mean, log, laws, gabor, wavelet, simoncelli, pyradiomics_log or pyradiomics_wavelet."""
+    """none, mean, log, laws, gabor, wavelet, simoncelli, or an image type of PyRadiomics', such as
+    pyradiomics_log."""
     by_slice: bool = False
     """Filter each slice in 2D. Otherwise in 3D, which for Gabor is the mean over three planes."""
     padding: str = "mirror"
@@ -98,6 +109,16 @@ class Filter:
     """A wavelet's level of decomposition."""
     pad_distance: int = 5
     """PyRadiomics filters only a resampled ROI's box, grown by this many voxels."""
+    pre_crop: bool = False
+    """Whether it filters only that box when there is no resampling, too."""
+    per_mm: bool = True
+    """Whether a gradient is per mm, rather than per voxel."""
+    bin_width: float | None = None
+    """For whole-region features of the response, in place of the image's bins."""
+    bin_count: int | None = None
+    """The same, as a number of bins."""
+    energy_shift: float | None = None
+    """For them too, in place of the image's."""
 
     def __post_init__(self) -> None:
         checked = {name: one_of(name, getattr(self, name), own) for name, own in _CHOICES.items()}
@@ -105,6 +126,10 @@ class Filter:
             if getattr(self, name) is not None:
                 checked[name] = number(name, getattr(self, name), positive=True)
         checked["theta_deg"] = number("theta_deg", self.theta_deg)
+        if self.energy_shift is not None:
+            checked["energy_shift"] = number("energy_shift", self.energy_shift)
+        if self.bin_width and self.bin_count:
+            raise InputError("Give a filter either bin_width or bin_count, not both.")
         for name, (lowest, highest) in _WHOLE_NUMBER_LIMITS.items():
             if getattr(self, name) is not None:
                 checked[name] = whole_number(name, getattr(self, name), lowest, highest)
@@ -121,7 +146,7 @@ class Filter:
 
     def _check_fits_kind(self) -> None:
         kind = _KINDS[self.kind]
-        allowed = ("kind", "absolute", *kind.required, *kind.optional)
+        allowed = (*_OF_ALL_KINDS, *kind.required, *kind.optional)
         for option in fields(self):
             is_given = getattr(self, option.name) != option.default
             if option.name in kind.required and not is_given:

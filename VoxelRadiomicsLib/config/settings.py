@@ -18,13 +18,28 @@ from VoxelRadiomicsLib.config.catalogue import (
 )
 from VoxelRadiomicsLib.config.filter_options import BUILT_IN_FILTERS, Filter, named_filters
 from VoxelRadiomicsLib.config.modalities import MODALITIES
+from VoxelRadiomicsLib.config.values import MAX_LEVELS as MAX_LEVELS
 from VoxelRadiomicsLib.config.values import names_in, number, one_of, refuse_unknown, whole_number
 from VoxelRadiomicsLib.runtime.errors import InputError
 
-MAX_LEVELS = 2048
 MAX_RADIUS = 12
 MAX_BOX_VOXELS = 500_000_000
 
+_RANGES = ("range", "relative_range", "sigma_range", "bin_range")
+_POSITIVE = (
+    "fat_radius",
+    "outliers",
+    "psf_fwhm",
+    "ivh_bin_width",
+    "normalised_sd",
+    "normalised_limit",
+)
+_COUNT_LIMITS = {
+    "ivh_bin_count": (2, MAX_LEVELS),
+    "minimum_voxels": (1, math.inf),
+    "minimum_dimensions": (1, 3),
+    "threads": (1, math.inf),
+}
 _BINS = 32
 _BINS_WHEN_NORMALISED = 128
 
@@ -56,8 +71,16 @@ class Settings:
     """Where level 1 begins: else the range's low end, -1000 HU, 0 SUV or the ROI's minimum."""
     range: Sequence[float] | None = None
     """(low, high): voxels with other intensities leave the ROI. Shape still counts them."""
+    relative_range: Sequence[float] | None = None
+    """The same, as shares of the ROI's maximum: (0.4, None) keeps what has 40% of it or more."""
+    sigma_range: Sequence[float] | None = None
+    """The same, in SDs from the ROI's mean."""
     outliers: float | None = None
-    """Voxels over this many SDs from the ROI's mean leave it too, after `range` is applied."""
+    """Voxels over this many SDs from the ROI's mean leave it too, after the ranges are applied."""
+    minimum_voxels: int | None = None
+    """Refuse an ROI that has fewer voxels, once it is resampled and resegmented."""
+    minimum_dimensions: int | None = None
+    """Refuse one that extends along fewer axes."""
     bin_rounding: str = "floor"
     """With `bin_count`, an edge belongs to the upper bin ("floor") or the lower ("ceiling")."""
     bin_range: Sequence[float] | None = None
@@ -73,12 +96,19 @@ class Settings:
     for the whole image."""
     normalised_sd: float = 1.0
     """An SD other than 1 for the normalisation."""
+    normalised_limit: float | None = None
+    """Clip normalised intensities at this many SDs from the mean."""
     fat_radius: float | None = None
     """In mm, for a list of points in fat that has no radii of its own."""
     radius: int = 2
     """The window reaches this many voxels each way from its centre."""
     masked: bool = True
     """Whether windows count only voxels of the ROI."""
+    in_plane: bool = False
+    """Whether windows and textures stay within slices, as thick slices need."""
+    slice_axis: str | None = None
+    """"x", "y" or "z": the image's axis across its slices. By default it is the one nearest to
+    head-foot or, with `in_plane`, one along which the voxels are clearly longest."""
     distances: Sequence[int] = (1,)
     """GLCM pairs lie this many voxels apart. Features are averaged over all the offsets."""
     features: Sequence[str] | None = None
@@ -98,7 +128,10 @@ class Settings:
     energy_shift: float = 0.0
     """Added to intensities for Energy, TotalEnergy and RootMeanSquared."""
     segment: str | int | None = None
-    """The mask's label, or a segment's name. Commas separate several accepted names."""
+    """The mask's label, or a segment's name. Commas separate accepted names; a plus unites."""
+    mask_header: str | None = None
+    """For a mask with the image's array shape and another header: "image" copies the image's, and
+    "own" trusts its own. By default it is refused, unless its own plainly fits."""
     mask_threshold: float | None = None
     """Take the mask's voxels at or above this value, for a mask of probabilities."""
     conventions: str = "ibsi"
@@ -118,8 +151,8 @@ class Settings:
         self._check_numbers()
         self._spell_features()
         self._fill_spacing()
-        self._check_range("range")
-        self._check_range("bin_range")
+        for name in _RANGES:
+            self._check_range(name)
         self._fill_bin_size()
         self._fill_bin_origin()
 
@@ -144,8 +177,9 @@ class Settings:
         """Return every setting that can change a result, ready for JSON."""
         options = asdict(self)
         del options["threads"]
-        if self.range is not None:
-            options["range"] = [end if math.isfinite(end) else None for end in self.range]
+        for name in _RANGES:
+            if options[name] is not None:
+                options[name] = [end if math.isfinite(end) else None for end in options[name]]
         return options
 
     def spacing_for(self, native: Sequence[float]) -> tuple[float, ...]:
@@ -204,6 +238,9 @@ class Settings:
         self._choose("interpolation", ("spline", "linear", "nearest"))
         self._choose("bin_rounding", ("floor", "ceiling"))
         self._choose("masked", (True, False))
+        self._choose("in_plane", (True, False))
+        self._choose("slice_axis", (None, "x", "y", "z"))
+        self._choose("mask_header", (None, "own", "image"))
         self._choose("bias_correction", (True, False))
         self._set("normalisation", self.normalisation or "none")
         self._choose("normalisation", ("none", "fat", "zscore", "image"))
@@ -213,11 +250,13 @@ class Settings:
                 "Bias correction and normalisation are for MRI; they would undo "
                 f"{self.modality.upper()}'s units."
             )
+        if self.normalised_limit is not None and self.normalisation == "none":
+            raise InputError("normalised_limit would not be used: it needs a normalisation.")
         if not isinstance(self.segment, str | Integral | None):
             raise InputError(f"segment must be a name or a label, not {self.segment!r}.")
 
     def _check_numbers(self) -> None:
-        for name in ("fat_radius", "outliers", "psf_fwhm", "ivh_bin_width", "normalised_sd"):
+        for name in _POSITIVE:
             if getattr(self, name) is not None:
                 self._set(name, number(name, getattr(self, name), positive=True))
         self._set("energy_shift", number("energy_shift", self.energy_shift))
@@ -226,13 +265,11 @@ class Settings:
         given = self.distances if isinstance(self.distances, list | tuple) else [self.distances]
         distances = {whole_number("distances", each, 1, 2 * MAX_RADIUS) for each in given}
         self._set("distances", tuple(sorted(distances)) or (1,))
-        if self.ivh_bin_count is not None:
-            count = whole_number("ivh_bin_count", self.ivh_bin_count, 2, MAX_LEVELS)
-            self._set("ivh_bin_count", count)
-            if self.ivh_bin_width:
-                raise InputError("Give either ivh_bin_width or ivh_bin_count, not both.")
-        if self.threads is not None:
-            self._set("threads", whole_number("threads", self.threads, 1))
+        for name, (lowest, highest) in _COUNT_LIMITS.items():
+            if getattr(self, name) is not None:
+                self._set(name, whole_number(name, getattr(self, name), lowest, highest))
+        if self.ivh_bin_count and self.ivh_bin_width:
+            raise InputError("Give either ivh_bin_width or ivh_bin_count, not both.")
         if self.mask_threshold is not None:
             self._set("mask_threshold", number("mask_threshold", self.mask_threshold))
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from VoxelRadiomicsLib.runtime.errors import InputError, suggestion
 
+MAX_LEVELS = 2048
+
 
 def number(name: str, value: Any, *, positive: bool = False) -> float:
     """Return a setting as a finite float, or refuse it by name."""

@@ -12,6 +12,7 @@ from VoxelRadiomicsLib.features.windows.sweep import Block, sweep_windows
 from VoxelRadiomicsLib.files.fat_spheres import FatLike
 from VoxelRadiomicsLib.files.images import ImageLike
 from VoxelRadiomicsLib.files.scans import read_scan
+from VoxelRadiomicsLib.files.settings_files import SettingsLike, as_settings
 from VoxelRadiomicsLib.images.grid import Array, Grid
 from VoxelRadiomicsLib.images.region import Region, prepare_region, refuse_coarse_bins
 from VoxelRadiomicsLib.images.scan import Scan
@@ -20,6 +21,8 @@ from VoxelRadiomicsLib.runtime.progress import Progress, silent
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_FAR_FROM_A_CUBE = 1.5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +40,10 @@ class FeatureMaps(Mapping[str, sitk.Image]):
     """The flat index on the grid of each column of `table`."""
     input_grid: Grid
     is_2d: bool
+    window_mm: tuple[float, ...] = ()
+    """The window's size along x, y and z."""
+    notes: tuple[str, ...] = ()
+    """What deserves a look: what reading had to assume, and a window that is far from a cube."""
 
     @property
     def names(self) -> list[str]:
@@ -98,7 +105,7 @@ class FeatureMaps(Mapping[str, sitk.Image]):
 def feature_maps(
     image: ImageLike,
     mask: ImageLike,
-    settings: Settings | None = None,
+    settings: SettingsLike = None,
     *,
     fat: FatLike | None = None,
     body: ImageLike | None = None,
@@ -109,7 +116,8 @@ def feature_maps(
     Args:
         image: A path to a file or a DICOM series, or a SimpleITK image. DICOM PET is read as SUV.
         mask: A label image, .seg.nrrd, RTSTRUCT or SEG, on any grid.
-        settings: By default, the 77 usual maps on the image's own grid, with 32 bins.
+        settings: `Settings`, a dict of its fields, or a settings file. By default, the 77 usual
+            maps on the image's own grid, with 32 bins.
         fat: Spheres, a Slicer point list or a mask, for the normalisation "fat".
         body: The body's mask, for bias correction.
         progress: Called with a stage and its finished share. It may raise `Cancelled`.
@@ -120,7 +128,7 @@ def feature_maps(
     >>> maps = feature_maps(pet, tumour, Settings(modality="pet", radius=4))
     >>> sitk.WriteImage(maps["glcm_Contrast"], "contrast.nrrd")
     """
-    settings = settings or Settings()
+    settings = as_settings(settings)
     return maps_of_scan(read_scan(image, mask, settings, fat=fat, body=body), settings, progress)
 
 
@@ -131,7 +139,32 @@ def maps_of_scan(scan: Scan, settings: Settings, progress: Progress) -> FeatureM
     refuse_coarse_bins(region, settings)
     progress("Preparing the image", 1.0)
     voxels, table = voxel_features(region, settings, progress, np.float32)
-    return FeatureMaps(settings, region.counts, region.grid, table, voxels, scan.grid, scan.is_2d)
+    radii = np.array(region.radii(settings)[::-1])
+    window = (2 * radii + 1) * region.grid.spacing
+    return FeatureMaps(
+        settings,
+        region.counts,
+        region.grid,
+        table,
+        voxels,
+        scan.grid,
+        scan.is_2d,
+        tuple(window.tolist()),
+        (*scan.notes, *_window_notes(window[radii > 0])),
+    )
+
+
+def _window_notes(sides: Array) -> list[str]:
+    """Remark on a window whose sides in mm, along the axes that it reaches along, are unequal."""
+    if not len(sides) or sides.max() < _FAR_FROM_A_CUBE * sides.min():
+        return []
+    shape, other_way = (
+        ("square", "") if len(sides) == 2 else ("cube", ", or keep to slices with --in-plane")
+    )
+    return [
+        f"The window is far from a {shape}, so its directions measure texture at different scales. "
+        f"Resample with --spacing{other_way}."
+    ]
 
 
 def voxel_features(region: Region, settings: Settings, progress: Progress, dtype: type) -> Block:

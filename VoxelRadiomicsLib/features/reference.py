@@ -42,6 +42,8 @@ class PyRadiomicsMaps:
             "binWidth": settings.bin_width,
             "binCount": settings.bin_count,
             "initValue": np.nan,
+            "force2D": settings.in_plane,
+            "force2Ddimension": scan.slice_axis(settings),
         }
         self.image, self.mask = _prepared(radiomics.imageoperations, scan, settings)
 
@@ -63,7 +65,8 @@ class PyRadiomicsMaps:
 
 
 def _prepared(steps: Any, scan: Scan, settings: Settings) -> tuple[sitk.Image, sitk.Image]:
-    image, mask = scan.image, scan.grid.image(scan.mask.on(scan.grid))
+    image = scan.image
+    mask = scan.grid.image(scan.mask.on(scan.grid))
     if settings.spacing != "native":
         spacing = settings.spacing_for(scan.grid.spacing)
         image, mask = steps.resampleImage(
@@ -85,8 +88,9 @@ def compare_maps(
     The difference is relative where PyRadiomics' value exceeds 1, else absolute. Voxels at which
     one of its known bugs strikes are counted as skipped.
     """
-    if settings.margin or settings.bin_range:
-        raise InputError("PyRadiomics has no margin or bin_range, so there is nothing to compare.")
+    for name in ("margin", "bin_range", "outliers", "relative_range", "sigma_range"):
+        if getattr(settings, name):
+            raise InputError(f"Maps cannot be compared with the setting {name}. Leave that out.")
     settings = replace(settings, conventions="pyradiomics", bin_origin=None)
     reference = PyRadiomicsMaps(scan, settings)
     region = prepare_region(scan, settings)
@@ -120,7 +124,8 @@ def _sample(region: Region, samples: int, seed: int) -> Array:
     from scipy.ndimage import binary_erosion
 
     inner = binary_erosion(region.roi)
-    random, chosen = np.random.default_rng(seed), np.zeros_like(inner)
+    random = np.random.default_rng(seed)
+    chosen = np.zeros_like(inner)
     for part, count in ((region.roi & ~inner, samples - samples // 2), (inner, samples // 2)):
         chosen.flat[random.permutation(np.flatnonzero(part))[:count]] = True
     return np.asarray(chosen)

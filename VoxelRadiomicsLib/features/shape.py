@@ -8,21 +8,24 @@ from VoxelRadiomicsLib.features.mesh import Mesh, mesh_of
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.images.masks import Mask
 
+_MOST_POINTS_PAIRED = 1000
+
 
 def shape_features(
     mask: Mask, conventions: str = "ibsi", mesh: Mesh | None = None
 ) -> dict[str, float]:
     """Return the shape features in millimetres. One voxel has no Elongation or Flatness (NaN)."""
-    voxels, spacing = mask.cropped().voxels, np.array(mask.grid.spacing[::-1])
+    voxels = mask.cropped().voxels
+    spacing = np.array(mask.grid.spacing[::-1])
     area, volume, vertices = mesh or mesh_of(voxels, spacing, conventions)
-    least, minor, major = _axis_lengths(voxels, spacing, sample=conventions == "ibsi")
+    least, minor, major = axis_lengths(voxels, spacing, sample=conventions == "ibsi")
     features = {
         "MeshVolume": volume,
         "VoxelVolume": voxels.sum() * mask.grid.voxel_volume,
         "SurfaceArea": area,
         "SurfaceVolumeRatio": area / volume,
         "Sphericity": (36 * np.pi * volume**2) ** (1 / 3) / area,
-        "Maximum3DDiameter": _diameter(vertices),
+        "Maximum3DDiameter": diameter(vertices),
         "Maximum2DDiameterSlice": _planar_diameter(vertices, 0),
         "Maximum2DDiameterColumn": _planar_diameter(vertices, 1),
         "Maximum2DDiameterRow": _planar_diameter(vertices, 2),
@@ -35,9 +38,10 @@ def shape_features(
     return {f"shape_{name}": float(value) for name, value in features.items()}
 
 
-def _axis_lengths(voxels: Array, spacing: Array, sample: bool) -> Array:
+def axis_lengths(voxels: Array, spacing: Array, sample: bool) -> Array:
     """Principal axes, rising. The covariance is the sample's for IBSI, else the population's."""
-    count, covariance = int(voxels.sum()), np.zeros((3, 3))
+    count = int(voxels.sum())
+    covariance = np.zeros((3, 3))
     # Projections give the moments without listing every voxel's position.
     for a, b in ((0, 1), (0, 2), (1, 2)):
         plane = voxels.sum(axis=3 - a - b)
@@ -47,18 +51,18 @@ def _axis_lengths(voxels: Array, spacing: Array, sample: bool) -> Array:
             offsets.append(places - places @ profile / count)
             covariance[axis, axis] = offsets[-1] ** 2 @ profile
         covariance[a, b] = covariance[b, a] = offsets[0] @ plane @ offsets[1]
-    variances = np.linalg.eigvalsh(covariance / max(count - sample, 1))
+    variances = np.linalg.eigvalsh(covariance / (max(count - 1, 1) if sample else count))
     return np.asarray(4 * np.sqrt(np.maximum(variances, 0)))
 
 
-def _diameter(points: Array, at_least: float = 0.0) -> float:
+def diameter(points: Array, at_least: float = 0.0) -> float:
     """Return the largest distance between the points, or `at_least` if that is more."""
     radii = np.linalg.norm(points - (points.min(axis=0) + points.max(axis=0)) / 2, axis=1)
     if 2 * radii.max() <= at_least:
         return at_least
     best = max(at_least, np.linalg.norm(points - points[radii.argmax()], axis=1).max())
     ends = points[radii + radii.max() >= best]
-    if len(ends) > 1000:
+    if len(ends) > _MOST_POINTS_PAIRED:
         ends = ends[ConvexHull(ends, qhull_options="QJ").vertices]
     return float(pdist(ends).max(initial=best))
 
@@ -71,5 +75,5 @@ def _planar_diameter(vertices: Array, axis: int) -> float:
     )
     best = 0.0
     for plane in sorted(planes, key=len, reverse=True):
-        best = _diameter(plane, best)
+        best = diameter(plane, best)
     return best

@@ -19,8 +19,10 @@ from VoxelRadiomicsLib.images.masks import Mask
 from VoxelRadiomicsLib.runtime.errors import InputError
 
 _RAS_TO_LPS = np.array([-1, -1, 1])
-
-
+_DESCRIPTION_COLUMN = 12
+_STATUS_COLUMN = 14
+_PLACED = "2"
+"""Slicer also saves the points that are unplaced, being placed or skipped, with other statuses."""
 _SCHEMA = (
     "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/Resources/"
     "Schema/markups-schema-v1.0.3.json#"
@@ -97,8 +99,12 @@ def _json_points(text: str) -> list[tuple[Array, str]]:
 def _fcsv_points(text: str) -> list[tuple[Array, str]]:
     is_lps = re.search(r"^#\s*CoordinateSystem\s*=\s*(LPS|1)", text, re.MULTILINE)
     lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
-    # Both of the format's layouts have the position in columns 2 to 4.
-    return [
-        (np.array(row[1:4], float) * (1 if is_lps else _RAS_TO_LPS), "".join(row[12:13]))
-        for row in csv.reader(lines)
-    ]
+    points = []
+    for row in csv.reader(lines):
+        # Both of the format's layouts have the position in columns 2 to 4.
+        _, x, y, z, *_ = row
+        extras = dict(enumerate(cell.strip() for cell in row))
+        if (extras.get(_STATUS_COLUMN) or _PLACED) == _PLACED:
+            position = np.array([x, y, z], float) * (1 if is_lps else _RAS_TO_LPS)
+            points.append((position, extras.get(_DESCRIPTION_COLUMN, "")))
+    return points

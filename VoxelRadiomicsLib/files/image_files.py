@@ -9,6 +9,7 @@ from VoxelRadiomicsLib.config.modalities import modality_of_tag
 from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.files.dose import Dose
 from VoxelRadiomicsLib.files.images import is_dicom, read_volume
+from VoxelRadiomicsLib.files.masks import dicom_segments
 from VoxelRadiomicsLib.files.scans import read_scan
 from VoxelRadiomicsLib.images.grid import Grid
 from VoxelRadiomicsLib.images.scan import Scan
@@ -36,14 +37,25 @@ class ImageFiles:
     def hash(self) -> dict[str, str]:
         """Hash the files' content, for `key`."""
         self.digests = {role: content_digest(path, role) for role, path in self.paths.items()}
+        for role in ("mask", "mask2"):
+            if role in self.paths and (count := self._source_file_count(self.paths[role])):
+                self.digests[f"{role}_source"] = digest_of(count)
         return self.digests
+
+    def _source_file_count(self, mask: Path) -> int:
+        """A DICOM mask is filled on the series that it names, if that is found near it."""
+        try:
+            segments = dicom_segments(mask)
+            return len(segments.source_files(self.paths.get("image"))) if segments else 0
+        except InputError:
+            return 0  # Reading the mask names the fault, as one of this patient alone.
 
     def tagged_modality(self) -> str | None:
         """Return the modality that a DICOM image's tags state. Other formats state none."""
         path = self.paths.get("image")
         if path is None or not is_dicom(path):
             return None
-        from VoxelRadiomicsLib.files.dicom.series import modality_tag
+        from VoxelRadiomicsLib.files.dicom.grouping import modality_tag
 
         try:
             return modality_of_tag(modality_tag(Path(path)))

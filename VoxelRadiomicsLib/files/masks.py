@@ -1,30 +1,52 @@
-"""Reading one segment of a mask file."""
+"""Reading the chosen segments of a mask file, and placing them on an image."""
 
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import SimpleITK as sitk
 
-from VoxelRadiomicsLib.files.images import ImageLike, as_volume, is_dicom, label_of, open_image
+from VoxelRadiomicsLib.files.images import ImageLike, is_dicom, label_of, open_stored
+from VoxelRadiomicsLib.files.label_images import LabelImage
+from VoxelRadiomicsLib.files.mask_headers import refuse_doubtful_header
+from VoxelRadiomicsLib.files.opened import OpenedImage
+from VoxelRadiomicsLib.files.segment_choice import Segment, choose_segments
+from VoxelRadiomicsLib.files.segment_choice import match_segment as match_segment
 from VoxelRadiomicsLib.images.grid import Array, Grid
+from VoxelRadiomicsLib.images.masks import Mask, align, union
+from VoxelRadiomicsLib.images.slices import SlicedMask
 from VoxelRadiomicsLib.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from VoxelRadiomicsLib.files.dicom.segments import Segments
-from VoxelRadiomicsLib.images.masks import Mask
 
 
-def segment_names(source: ImageLike) -> list[str]:
-    """Return the names, or else the labels, of a mask file's segments."""
-    if contours := dicom_segments(source):
-        return contours.names
-    image = open_image(source, "mask")
-    if named := _named_segments(image):
-        return [name for name, _, _ in named]
-    label = label_of(source, "mask")
-    return [
-        f"{value:g}" for value in _labels_in(sitk.GetArrayFromImage(as_volume(image, label)), label)
-    ]
+@dataclass(frozen=True)
+class Drawn:
+    """The chosen segments, where their file puts them."""
+
+    parts: list[Mask | SlicedMask]
+    notes: tuple[str, ...] = ()
+
+    def corners(self) -> Array:
+        """Return positions that span them all."""
+        return np.concatenate([part.corners() for part in self.parts])
+
+    def aligned(self, image: Grid, shifts: Array | None = None) -> Mask:
+        """Return their union on a part of an image's grid. `shifts` are a straightened image's."""
+        masks = []
+        for part in self.parts:
+            if isinstance(part, SlicedMask) or shifts is not None:
+                part = SlicedMask.of(part).sampled(image, shifts)
+            masks.append(align(part, image))
+        return union(masks)
+
+
+def list_segments(source: ImageLike) -> list[Segment]:
+    """Return a mask file's named segments, or else its labels."""
+    if dicom := dicom_segments(source):
+        return dicom.listed
+    return LabelImage(open_stored(source, "mask"), label_of(source, "mask")).listed
 
 
 def dicom_segments(source: ImageLike) -> "Segments | None":
@@ -36,115 +58,80 @@ def dicom_segments(source: ImageLike) -> "Segments | None":
     return open_segments(source)
 
 
+def read_drawn(
+    source: ImageLike,
+    image: OpenedImage | None,
+    segment: str | int | None = None,
+    threshold: float | None = None,
+    header: str | None = None,
+) -> Drawn:
+    """Read the chosen segments of a label image, .seg.nrrd, RTSTRUCT or SEG.
+
+    Args:
+        source: The mask.
+        image: The volume that it is for. Contours need one.
+        segment: As the setting of that name.
+        threshold: As the setting mask_threshold.
+        header: As the setting mask_header.
+    """
+    label = label_of(source, "mask")
+    if dicom := dicom_segments(source):
+        chosen = choose_segments(dicom.listed, segment, label)
+        drawings = [dicom.read(own, image, threshold) for own in chosen]
+        notes = [note for drawing in drawings for note in drawing.notes]
+        if segment is None:
+            notes += _skipped(dicom.listed)
+        return Drawn([drawing.mask for drawing in drawings], tuple(dict.fromkeys(notes)))
+    labels = LabelImage(open_stored(source, "mask"), label)
+    voxels = labels.voxels(segment, threshold)
+    placed = labels.volume
+    if image is not None and header == "image":
+        _refuse_other_shape(placed.image, image.image, label)
+        placed = image
+    elif image is not None and placed.is_2d and image.image.GetDepth() == 1:
+        placed = _in_the_plane_of(placed, image)
+    if image is not None and header is None:
+        refuse_doubtful_header(placed, voxels, image, label)
+    if placed.uneven is not None:
+        return Drawn([SlicedMask(voxels, placed.uneven)])
+    return Drawn([Mask(voxels, Grid.of(placed.image)).cropped()])
+
+
 def read_mask(
     source: ImageLike,
     segment: str | int | None = None,
     threshold: float | None = None,
     drawn_on: sitk.Image | None = None,
 ) -> Mask:
-    """Read one segment of a label image, .seg.nrrd, RTSTRUCT or SEG, cropped.
+    """Read the chosen segments of a mask file, cropped, on their own grid if they have one.
 
-    A sole segment needs no name. Contours are filled on the grid of the image they are `drawn_on`.
+    A sole segment needs no name. Contours are filled for the image that they are `drawn_on`.
     """
-    if contours := dicom_segments(source):
-        index = match_segment(contours.names, segment, label_of(source, "mask"), contours.numbers)
-        voxels, grid = contours.read(index, drawn_on, threshold)
-        if not voxels.any():
-            raise InputError(f"The segment '{contours.names[index]}' is empty: it covers no voxel.")
-        return Mask(voxels, grid).cropped()
-    image, label = open_image(source, "mask"), label_of(source, "mask")
-    named = _named_segments(image)
-    value = None
-    if threshold is not None and segment is not None and not named:
-        raise InputError(f"Give either a segment or a threshold for {label}, not both.")
-    if named and (threshold is None or segment is not None):
-        names, layers, values = map(list, zip(*named, strict=True))
-        index = match_segment(names, segment, label, values)
-        layer, value = layers[index], values[index]
-        if image.GetNumberOfComponentsPerPixel() > 1:
-            image = sitk.VectorIndexSelectionCast(image, layer)
-    image = as_volume(image, label)
-    labels = sitk.GetArrayViewFromImage(image)
-    if threshold is not None and value is None:
-        voxels = labels >= threshold
-    else:
-        voxels = labels == (_choose_label(labels, segment, label) if value is None else value)
-    if not voxels.any():
-        raise InputError(f"The chosen part of {label} is empty: it has no voxel.")
-    return Mask(voxels, Grid.of(image)).cropped()
+    image = None if drawn_on is None else OpenedImage(drawn_on)
+    masks = []
+    for part in read_drawn(source, image, segment, threshold).parts:
+        if isinstance(part, SlicedMask):
+            part = part.sampled(part.slices.finest() if drawn_on is None else Grid.of(drawn_on))
+        masks.append(part)
+    return union(masks)
 
 
-def _named_segments(image: sitk.Image) -> list[tuple[str, int, int]]:
-    """Return the name, layer and label of each segment in a file that Slicer saved."""
-    segments: list[tuple[str, int, int]] = []
-    while image.HasMetaDataKey((prefix := f"Segment{len(segments)}_") + "Name"):
-        # Early versions of the format gave each segment a layer of its own, with label 1.
-        layer, value = (
-            int(image.GetMetaData(prefix + key)) if image.HasMetaDataKey(prefix + key) else default
-            for key, default in (("Layer", len(segments)), ("LabelValue", 1))
-        )
-        segments.append((image.GetMetaData(prefix + "Name"), layer, value))
-    return segments
+def _skipped(segments: list[Segment]) -> list[str]:
+    names = ", ".join(f"'{own.name}'" for own in segments if not own.has_volume)
+    return [f"These parts of the mask have no volume, and are skipped: {names}."] if names else []
 
 
-def match_segment(
-    names: list[Any], segment: str | int | None, label: str, numbers: list[Any]
-) -> int:
-    """Return which segment was asked for: by name, ignoring case and spaces, or by number."""
-    listed = ", ".join(f"'{name}'" for name in names)
-    if segment is None:
-        if len(names) == 1:
-            return 0
+def _refuse_other_shape(mask: sitk.Image, image: sitk.Image, label: str) -> None:
+    if mask.GetSize() != image.GetSize():
         raise InputError(
-            f"There are several segments in {label}: {listed}. Choose one with --segment."
+            f"The image's header cannot be copied to {label}, whose size is {mask.GetSize()} "
+            f"against {image.GetSize()}. Leave out --mask-header."
         )
 
-    def plain(name: str) -> str:
-        return "".join(name.split()).casefold()
 
-    if names.count(str(segment)) == 1:
-        return names.index(str(segment))
-    for accepted in (str(segment), *str(segment).split(",")):
-        matches = [index for index, name in enumerate(names) if plain(name) == plain(accepted)]
-        if len(matches) > 1:
-            raise InputError(
-                f"Several segments of {label} are called '{accepted}': {listed}. Rename one."
-            )
-        if matches:
-            return matches[0]
-    if str(segment).isdecimal() and numbers.count(int(segment)) == 1:
-        return numbers.index(int(segment))
-    raise InputError(f"There is no segment '{segment}' in {label}; it holds {listed}.")
-
-
-def _labels_in(labels: Array, label: str) -> Array:
-    highest = labels.max()
-    if highest > 0 and np.count_nonzero(labels == highest) == np.count_nonzero(labels):
-        return np.array([highest])
-    marked = labels[labels != 0]
-    marked = marked[np.isfinite(marked)]
-    if not marked.size:
-        raise InputError(f"There is no voxel in {label}: it is empty.")
-    present = np.unique(marked)
-    if len(present) > 1 and (present % 1).any():
-        raise InputError(
-            f"There are fractional values in {label}, from {present[0]:g} to {present[-1]:g}. "
-            "Choose where to cut them with --mask-threshold."
-        )
-    return present
-
-
-def _choose_label(labels: Array, segment: str | int | None, label: str) -> Any:
-    present = _labels_in(labels, label)
-    listed = ", ".join(f"{value:g}" for value in present[:12]) + (", ..." * (len(present) > 12))
-    if segment is None:
-        if len(present) == 1:
-            return present[0]
-        raise InputError(
-            f"There are {len(present)} labels in {label}: {listed}. Choose one with --segment, "
-            "or check that the image and the mask are not swapped."
-        )
-    for accepted in str(segment).split(","):
-        if accepted.strip().isdecimal() and int(accepted) in present:
-            return int(accepted)
-    raise InputError(f"There is no label '{segment}' in {label}; it holds {listed}.")
+def _in_the_plane_of(mask: OpenedImage, image: OpenedImage) -> OpenedImage:
+    """A 2D mask has no height or thickness of its own, so it takes those of a lone slice."""
+    volume = sitk.Image(mask.image)
+    volume.SetOrigin((*volume.GetOrigin()[:2], image.image.GetOrigin()[2]))
+    volume.SetSpacing((*volume.GetSpacing()[:2], image.image.GetSpacing()[2]))
+    return OpenedImage(volume)

@@ -1,21 +1,139 @@
-"""What ITK's NIfTI reader hides: it fills a file that is cut short, and turns NaN into 0."""
+"""NIfTI files, placed by their sform, or else their qform.
+
+ITK reads the usual ones fastest, but it prefers the qform of some, drops a shear or a 2D image's
+thickness, and knows no NIfTI-2. Those go to nibabel.
+"""
 
 import gzip
+import logging
 import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
 
+from VoxelRadiomicsLib.files.itk_files import read_with_itk
+from VoxelRadiomicsLib.files.opened import NO_PIXEL_SIZE, OpenedImage
+from VoxelRadiomicsLib.images.grid import Array, Grid
+from VoxelRadiomicsLib.runtime.errors import InputError
+
+_HEADER_BYTES = 348
 _FLOAT_TYPES = {"16": "f4", "64": "f8"}
+_RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
+_MM_PER_UNIT = {1: 1000.0, 3: 1e-3}
+"""By the code for metres and microns, in the lowest three bits of xyzt_units."""
+_UNIT_BITS = 0b111
+_SAME_AXES = 5e-4
+"""As a share of a voxel's size. Many tools round the axes to four decimals."""
+_SAME_ORIGIN_MM = 0.01
 
 
-def as_stored(image: sitk.Image, path: Path) -> sitk.Image:
-    """Return an image just read from a .nii or .nii.gz with its NaN back, or raise `EOFError`."""
-    start, kind = int(float(image.GetMetaData("vox_offset"))), image.GetMetaData("datatype")
+def read_nifti(path: Path) -> OpenedImage:
+    """Read a NIfTI-1 or NIfTI-2 file, or raise `EOFError` if it is cut short."""
+    if not _is_version_1(path):
+        return _read_with_nibabel(path)
+    try:
+        image = read_with_itk(path, "NiftiImageIO")
+    except RuntimeError:
+        return _read_with_nibabel(path)
+    if not _is_placed_rightly(image):
+        return _read_with_nibabel(path)
+    return OpenedImage(_as_stored(image, path))
+
+
+def _is_version_1(path: Path) -> bool:
+    """A header begins with its own size, in either byte order."""
+    try:
+        with gzip.open(path) as file:
+            start = file.read(4)
+    except gzip.BadGzipFile:
+        with path.open("rb") as plain:
+            start = plain.read(4)
+    except zlib.error as error:
+        raise EOFError from error
+    return _HEADER_BYTES in (int.from_bytes(start, "little"), int.from_bytes(start, "big"))
+
+
+def _is_placed_rightly(image: sitk.Image) -> bool:
+    if image.GetNumberOfComponentsPerPixel() > 1:
+        return True  # It is refused for its channels.
+    in_other_units = int(image.GetMetaData("xyzt_units")) & _UNIT_BITS in _MM_PER_UNIT
+    if image.GetDimension() != 3 or in_other_units:
+        return False
+    if not int(image.GetMetaData("sform_code")):
+        # ITK reports a missing size as 1, so only nibabel can tell whether 1 was stated.
+        return 1 not in image.GetSpacing()
+    rows = np.array([image.GetMetaData(f"srow_{axis}").split() for axis in "xyz"], float)
+    sform = _RAS_TO_LPS[:3, :3] @ rows
+    axes = np.reshape(image.GetDirection(), (3, 3))
+    return bool(
+        np.abs(sform[:, :3] / image.GetSpacing() - axes).max() < _SAME_AXES
+        and np.abs(sform[:, 3] - image.GetOrigin()).max() < _SAME_ORIGIN_MM
+    )
+
+
+def _read_with_nibabel(path: Path) -> OpenedImage:
+    import nibabel
+    from nibabel.openers import ImageOpener
+
+    logging.getLogger("nibabel").setLevel(logging.ERROR)  # It reports each field that it mends.
+    try:
+        file: Any = nibabel.load(path, mmap=False)
+        values = np.asanyarray(file.dataobj).T
+        with ImageOpener(path) as stream:
+            stated_sizes = file.header_class.from_fileobj(stream, check=False)["pixdim"][1:3]
+        affine, is_placed = _affine(file.header)
+    except (OSError, zlib.error) as error:
+        raise EOFError from error
+    except (nibabel.filebasedimages.ImageFileError, nibabel.spatialimages.HeaderDataError) as error:
+        raise InputError("it is not a NIfTI file, or its header is damaged.") from error
+    except ValueError as error:
+        raise InputError(f"its header is damaged: {error}") from error
+    if values.dtype.kind not in "iuf":
+        raise InputError("it holds colours or complex numbers. Save one channel as an image.")
+    if (frames := int(np.prod(values.shape[:-3]))) > 1:
+        raise InputError(f"it has {frames} frames. Save the one to analyse as a 3D image.")
+    spacing = np.linalg.norm(affine[:3, :3], axis=0)
+    if not (np.isfinite(affine).all() and np.linalg.det(affine)):
+        raise InputError("its header gives the voxels no size or no place. Convert it again.")
+    axes = affine[:3, :3] / spacing
+    shape = (1, 1, *values.shape)[-3:]
+    grid = Grid(
+        shape[::-1],
+        tuple(spacing.tolist()),
+        tuple(affine[:3, 3].tolist()),
+        tuple(axes.ravel().tolist()),
+    )
+    image = grid.image(values.reshape(shape).astype(values.dtype.newbyteorder("="), copy=False))
+    notes = () if is_placed or stated_sizes.all() else (NO_PIXEL_SIZE,)
+    # A 2D image has no room for a position off the plane z = 0, which its maps would lose.
+    is_2d = values.ndim == 2 and not affine[2, [0, 1, 3]].any()
+    return OpenedImage(image, is_2d=is_2d, notes=notes)
+
+
+def _affine(header: Any) -> tuple[Array, bool]:
+    """Return the matrix from indices to LPS millimetres, and whether it is the sform."""
+    has_sform = bool(header["sform_code"])
+    if has_sform or header["qform_code"]:
+        affine = _RAS_TO_LPS @ header.get_best_affine()
+    else:
+        affine = np.diag([*header["pixdim"][1:4], 1.0])
+    affine[:3] *= _MM_PER_UNIT.get(int(header["xyzt_units"]) & _UNIT_BITS, 1.0)
+    if not affine[:3, 2].any() and header["dim"][3] <= 1:  # One slice needs no third axis.
+        normal = np.cross(affine[:3, 0], affine[:3, 1])
+        affine[:3, 2] = normal * header["pixdim"][3] / (np.linalg.norm(normal) or 1)
+    return affine, has_sform
+
+
+def _as_stored(image: sitk.Image, path: Path) -> sitk.Image:
+    """Undo what ITK hides: it fills a file that is cut short, and turns NaN into 0."""
+    start = int(float(image.GetMetaData("vox_offset")))
+    kind = image.GetMetaData("datatype")
     end = start + image.GetNumberOfPixels() * int(image.GetMetaData("bitpix")) // 8
     with path.open("rb") as file:
-        is_packed, size = file.read(2) == b"\x1f\x8b", file.seek(-4, 2) + 4
+        is_packed = file.read(2) == b"\x1f\x8b"
+        size = file.seek(-4, 2) + 4
         # Gzip ends with the unpacked size, which spares unpacking a whole file of integers again.
         is_whole = (
             int.from_bytes(file.read(), "little") == end % 2**32 if is_packed else size >= end

@@ -1,17 +1,20 @@
 """Reading an image with its mask, and bringing it to the units that features need."""
 
+from dataclasses import replace
+
 import numpy as np
 import SimpleITK as sitk
 
 from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.files.dose import Dose
 from VoxelRadiomicsLib.files.fat_spheres import FatLike, read_fat
-from VoxelRadiomicsLib.files.images import ImageLike, as_volume, label_of, open_image, read_volume
-from VoxelRadiomicsLib.files.masks import read_mask
+from VoxelRadiomicsLib.files.images import ImageLike, label_of, open_volume, read_volume
+from VoxelRadiomicsLib.files.masks import read_drawn, read_mask
+from VoxelRadiomicsLib.files.opened import OpenedImage
 from VoxelRadiomicsLib.images.deconvolving import deconvolve
 from VoxelRadiomicsLib.images.fat import fat_values
 from VoxelRadiomicsLib.images.grid import Array, Grid
-from VoxelRadiomicsLib.images.masks import Mask, align, intersection
+from VoxelRadiomicsLib.images.masks import Mask, intersection
 from VoxelRadiomicsLib.images.normalising import correct_bias, normalise
 from VoxelRadiomicsLib.images.scan import Scan
 from VoxelRadiomicsLib.runtime.errors import InputError
@@ -39,30 +42,56 @@ def read_scan(
         raise InputError(
             "The body mask would not be used: it serves bias_correction, which is off."
         )
-    opened = open_image(image, "image", dose)
-    volume = as_volume(opened, label_of(image, "image"))
-    roi, *second = (
-        align(read_mask(source, settings.segment, settings.mask_threshold, volume), Grid.of(volume))
-        for source in (mask, second_mask)
-        if source is not None
-    )
-    roi, dice = intersection(roi, second[0]) if second else (roi, None)
+    opened = open_volume(image, "image", dose)
+    if dose and dose.stated and opened.uptake is None and settings.modality == "pet":
+        raise InputError(
+            f"The {' and '.join(dose.stated)} would not be used: {label_of(image, 'PET')} is not a "
+            "DICOM PET series, so it must be in SUV already. Leave that out, or give the series."
+        )
+    masks = [source for source in (mask, second_mask) if source is not None]
+    scan = _with_roi(opened, masks, settings)
     if settings.modality == "pet":
-        _refuse_implausible_suv(roi.values_in(volume), label_of(image, "PET image"))
+        _refuse_implausible_suv(scan.roi_values(), label_of(image, "PET image"))
+    return replace(scan, image=_corrected(scan, settings, fat, body))
+
+
+def _with_roi(opened: OpenedImage, masks: list[ImageLike], settings: Settings) -> Scan:
+    """Put an image on a grid, with what its one or two readers drew."""
+    choice = settings.segment, settings.mask_threshold, settings.mask_header
+    drawings = [read_drawn(mask, opened, *choice) for mask in masks]
+    notes = [*opened.notes, *(note for drawn in drawings for note in drawn.notes)]
+    if opened.uneven is None:
+        volume = opened.image
+        rois = [drawn.aligned(Grid.of(volume)) for drawn in drawings]
+    else:
+        straightened = opened.straightened(drawings[0].corners())
+        volume = straightened.image
+        rois = [drawn.aligned(Grid.of(volume), straightened.shifts) for drawn in drawings]
+        for roi in rois:
+            straightened.refuse_gap_at(roi, settings.margin)
+        notes += straightened.notes(rois[0])
+    roi, dice = intersection(*rois) if len(rois) > 1 else (rois[0], None)
+    return Scan(volume, roi, opened.is_2d, dice, opened.uptake, tuple(dict.fromkeys(notes)))
+
+
+def _corrected(
+    scan: Scan, settings: Settings, fat: FatLike | None, body: ImageLike | None
+) -> sitk.Image:
+    volume = scan.image
     if settings.psf_fwhm:
-        volume = deconvolve(volume, settings.psf_fwhm, roi.grid)
+        volume = deconvolve(volume, settings.psf_fwhm, scan.mask.grid)
     if settings.bias_correction:
-        body_mask = None if body is None else read_mask(body, drawn_on=volume)
+        body_mask = None if body is None else read_mask(body, drawn_on=scan.image)
         volume = correct_bias(volume, body_mask)
+    if settings.normalisation == "none":
+        return volume
     if fat is not None:
-        reference = fat_values(volume, read_fat(fat, volume, settings.fat_radius))
-        volume = normalise(volume, reference, "the fat", settings.normalised_sd)
+        reference = fat_values(volume, read_fat(fat, scan.image, settings.fat_radius))
     elif settings.normalisation == "zscore":
-        volume = normalise(volume, roi.values_in(volume), "the ROI", settings.normalised_sd)
-    elif settings.normalisation == "image":
-        everything = Mask(np.ones(Grid.of(volume).shape, bool), Grid.of(volume)).values_in(volume)
-        volume = normalise(volume, everything, "the image", settings.normalised_sd, ddof=1)
-    return Scan(volume, roi, opened.GetDimension() == 2, dice)
+        reference = scan.mask.values_in(volume)
+    else:
+        reference = Mask(np.ones(scan.grid.shape, bool), scan.grid).values_in(volume)
+    return normalise(volume, reference, settings)
 
 
 def correct_partial_volume(image: ImageLike, fwhm: float, around: Grid | None = None) -> sitk.Image:

@@ -26,6 +26,11 @@ def load_settings(path: str | os.PathLike[str]) -> Settings:
     return read_settings(path).for_one_image()
 
 
+def as_settings(source: SettingsLike) -> Settings:
+    """Return one image's settings, in whichever form they came."""
+    return source if isinstance(source, Settings) else read_settings(source).for_one_image()
+
+
 def read_settings(source: SettingsLike) -> Stated:
     """Sort the keys into those for all images, for one image (under `images`) and for the study."""
     content = _read_yaml(Path(source)) if isinstance(source, str | os.PathLike) else source or {}

@@ -1,90 +1,104 @@
 """Filtering the part of a resampled image that an ROI needs."""
 
+import logging
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import SimpleITK as sitk
 
 from VoxelRadiomicsLib.config.filter_options import Filter
 from VoxelRadiomicsLib.config.settings import Settings
-from VoxelRadiomicsLib.images.convolution import reach, response, wavelet_of
+from VoxelRadiomicsLib.images.convolution import reach, response
 from VoxelRadiomicsLib.images.grid import Array, Box, Grid
+from VoxelRadiomicsLib.images.pyradiomics_filters import is_too_thin, pyradiomics_response
 from VoxelRadiomicsLib.images.resampling import (
     filled,
     resample_image,
     resampled_grid,
 )
 from VoxelRadiomicsLib.images.scan import Scan
-from VoxelRadiomicsLib.runtime.errors import InputError
 
 
 def filter_responses(
-    scan: Scan, grid: Grid, settings: Settings, names: Sequence[str], dtype: type
+    scan: Scan,
+    grid: Grid,
+    settings: Settings,
+    names: Sequence[str],
+    dtype: type,
+    skipping: bool = False,
 ) -> Iterator[tuple[str, Array]]:
     """Yield each filter's response on a part of the resampled grid. Missing voxels stay NaN.
 
-    A filter sees the real image around that part, and padding only beyond the image.
+    A filter sees the real image around that part, and padding only beyond the image. With
+    `skipping`, a filter of PyRadiomics' that the image is too thin for is left out, as it is there.
     """
     whole = resampled_grid(scan.grid, scan.mask, settings)
-    boxes = {name: _context(scan, whole, grid, settings.all_filters[name]) for name in names}
+    boxes = {
+        name: _context(scan, whole, grid, settings.all_filters[name], settings) for name in names
+    }
     ends = np.array([[(part.start, part.stop) for part in box] for box in boxes.values()])
     union = whole.cropped(tuple(map(slice, ends[..., 0].min(axis=0), ends[..., 1].max(axis=0))))
     union.refuse_if_huge()
     values: Array = resample_image(scan.image, union, settings).astype(dtype)
     missing = np.isnan(values)
     values = filled(values, missing, union)
+    slice_axis = scan.slice_axis(settings)
     for name, box in boxes.items():
-        options, context = settings.all_filters[name], whole.cropped(box)
-        seen, wanted = values[union.box_of(context)], context.box_of(grid)
-        if options.kind.startswith("pyradiomics"):
-            result = _as_pyradiomics(seen, context, options)[wanted]
-        else:
-            order = [scan.grid.slice_axis, *(a for a in range(3) if a != scan.grid.slice_axis)]
-            order = order if options.by_slice else [0, 1, 2]
-            spacing = [grid.spacing[2 - axis] for axis in order]
-            turned = response(
-                seen.transpose(order), spacing, options, tuple(wanted[a] for a in order)
+        options = settings.all_filters[name]
+        context = whole.cropped(box)
+        seen = values[union.box_of(context)]
+        wanted = context.box_of(grid)
+        if not options.kind.startswith("pyradiomics"):
+            result = _ibsi_response(seen, context, options, wanted, slice_axis)
+        elif skipping and is_too_thin(context, options):
+            logging.getLogger(__name__).warning(
+                "The image is too thin for %s, which is skipped.", name
             )
-            result = turned.transpose(np.argsort(order))
+            continue
+        else:
+            result = pyradiomics_response(seen, context, options, slice_axis)[wanted]
         result = np.abs(result) if options.absolute else result
         yield name, np.where(missing[union.box_of(grid)], np.nan, result).astype(dtype, copy=False)
 
 
-def _context(scan: Scan, whole: Grid, grid: Grid, options: Filter) -> Box:
-    inner, pyradiomics = whole.box_of(grid), options.kind.startswith("pyradiomics")
-    if options.padding == "periodic" or (pyradiomics and whole == scan.grid):
-        return tuple(slice(0, size) for size in whole.shape)
-    if pyradiomics:
-        edges = (
-            whole.indices(scan.mask.grid.corners())[:, ::-1]
-            + 0.5
-            - np.array(scan.grid.spacing[::-1]) / whole.spacing[::-1] / 2
-        )
-        low = np.floor(edges.min(axis=0).round(6) - options.pad_distance)
-        high = np.ceil(edges.max(axis=0).round(6) + options.pad_distance) + 1
+def _ibsi_response(
+    values: Array, grid: Grid, options: Filter, wanted: Box, slice_axis: int
+) -> Array:
+    order = [0, 1, 2]
+    if options.by_slice:
+        order.insert(0, order.pop(slice_axis))
+    spacing = [grid.spacing[::-1][axis] for axis in order]
+    turned = response(values.transpose(order), spacing, options, tuple(wanted[a] for a in order))
+    return turned.transpose(np.argsort(order))
+
+
+def _context(scan: Scan, whole: Grid, grid: Grid, options: Filter, settings: Settings) -> Box:
+    """Return the part of the whole resampled image that a filter sees."""
+    inner = whole.box_of(grid)
+    starts = np.array([part.start for part in inner])
+    stops = np.array([part.stop for part in inner])
+    if options.kind.startswith("pyradiomics"):
+        low, high = _pyradiomics_crop(scan, whole, options, settings)
+    elif options.padding == "periodic":
+        low, high = np.zeros(3), np.array(whole.shape)
     else:
         reaches = np.array([reach(options, mm) for mm in whole.spacing[::-1]])
-        low, high = (
-            [part.start for part in inner] - reaches,
-            [part.stop for part in inner] + reaches,
-        )
-    return tuple(
-        slice(int(max(min(a, part.start), 0)), int(min(max(b, part.stop), size)))
-        for a, b, part, size in zip(low, high, inner, whole.shape, strict=True)
-    )
+        low, high = starts - reaches, stops + reaches
+    low = np.clip(low, 0, starts).astype(int)
+    high = np.clip(high, stops, whole.shape).astype(int)
+    return tuple(map(slice, low.tolist(), high.tolist()))
 
 
-def _as_pyradiomics(values: Array, grid: Grid, options: Filter) -> Array:
-    """PyRadiomics' own LoG and first-level wavelet, which are scaled and padded unlike IBSI's."""
-    if options.kind == "pyradiomics_log":
-        if min(grid.size) < 4:
-            raise InputError("PyRadiomics' LoG filter needs at least 4 voxels along each axis.")
-        return sitk.GetArrayFromImage(
-            sitk.LaplacianRecursiveGaussian(grid.image(values), options.sigma_mm, True)
-        )
-    import pywt
-
-    even = np.pad(values, [(0, size % 2) for size in values.shape], "wrap")
-    for axis, letter in zip((2, 1, 0), options.band or "", strict=True):
-        even = pywt.swt(even, wavelet_of(options), 1, axis=axis)[0][letter == "H"]
-    return np.asarray(even[tuple(map(slice, values.shape))])
+def _pyradiomics_crop(
+    scan: Scan, whole: Grid, options: Filter, settings: Settings
+) -> tuple[Array, Array]:
+    """Return the array indices between which PyRadiomics keeps the image before it filters."""
+    if whole == scan.grid and settings.spacing == "native" and not options.pre_crop:
+        return np.zeros(3), np.array(whole.shape)
+    edges = whole.indices(scan.mask.grid.corners())[:, ::-1] + 0.5
+    if whole == scan.grid:
+        low, high = np.rint(edges.min(axis=0)), np.rint(edges.max(axis=0))
+    else:
+        edges -= np.array(scan.grid.spacing[::-1]) / whole.spacing[::-1] / 2
+        low = np.floor(edges.min(axis=0).round(6))
+        high = np.ceil(edges.max(axis=0).round(6)) + 1
+    return low - options.pad_distance, high + options.pad_distance

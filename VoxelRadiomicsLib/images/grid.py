@@ -75,6 +75,15 @@ class Grid:
         high = np.clip(np.ceil(indices.max(axis=0)) + margin + 1, 0, self.size).astype(int)
         return tuple(map(slice, low.tolist(), high.tolist()))[::-1]
 
+    def covering(self, points: Array) -> "Grid":
+        """Return this grid cut or extended to cover the positions. A huge one is refused."""
+        indices = self.indices(points)
+        low = [math.floor(index) for index in indices.min(axis=0)]
+        high = [math.ceil(index) + 1 for index in indices.max(axis=0)]
+        grid = self.cropped(tuple(map(slice, low, high))[::-1])
+        grid.refuse_if_huge()
+        return grid
+
     def box_of(self, part: "Grid") -> Box:
         """Return where a cropped copy of this grid lies in it."""
         first = np.rint(self.indices(part.origin)).astype(int).tolist()
@@ -97,7 +106,7 @@ class Grid:
 
     def cropped(self, box: Box) -> "Grid":
         """Return the grid of `array[box]`."""
-        origin = self.points([part.start for part in box[::-1]])
+        origin = self.points([float(part.start) for part in box[::-1]])
         size = tuple(int(part.stop - part.start) for part in box[::-1])
         return replace(self, size=size, origin=tuple(origin.tolist()))
 

@@ -1,5 +1,6 @@
 """A set of voxels, and placing it on an image."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,10 @@ _EDGE = 0.501
 """How far a voxel reaches from its centre, in voxels, with room for rounding."""
 
 
+class EmptyMask(InputError):
+    """A segment that covers no voxel. A job on every segment passes over it."""
+
+
 @dataclass(frozen=True)
 class Mask:
     """A set of voxels that is not empty."""
@@ -24,6 +29,10 @@ class Mask:
         """Return the mask on the part of its grid that surrounds it."""
         box = bounding_box(self.voxels, margin)
         return Mask(np.ascontiguousarray(self.voxels[box]), self.grid.cropped(box))
+
+    def corners(self) -> Array:
+        """Return the positions of the corners of its grid."""
+        return self.grid.corners()
 
     def grown(self, distance: float) -> "Mask":
         """Add the grid's voxels that lie within a distance, in mm."""
@@ -58,20 +67,35 @@ def _from_zero(box: Box) -> Box:
     return tuple(slice(max(part.start, 0), max(part.stop, 0)) for part in box)
 
 
+def describe_outside(mask: Mask, image: Grid) -> str:
+    """Say how much of a mask lies outside an image, or return "" if none does."""
+    lost = _share_outside(mask, image)
+    if not lost:
+        return ""
+    return (
+        f"{100 * lost:.3g}% of the mask lies outside the image. The ROI spans "
+        f"{mask.grid.describe()}; the image spans {image.describe()}. "
+        "Check that they belong to the same scan and are registered."
+    )
+
+
 def align(mask: Mask, image: Grid) -> Mask:
     """Return the mask on a part of the image's grid, matching them in physical space."""
-    lost = _share_outside(mask, image)
-    if lost:
-        raise InputError(
-            f"{100 * lost:.3g}% of the mask lies outside the image. The ROI spans "
-            f"{mask.grid.describe()}; the image spans {image.describe()}. "
-            "Check that they belong to the same scan and are registered."
-        )
+    if complaint := describe_outside(mask, image):
+        raise InputError(complaint)
     grid = image.cropped(image.box_around(mask.grid.corners()))
     voxels = mask.on(grid)
     if not voxels.any():
-        raise InputError("The mask is too small to cover the centre of any voxel of the image.")
+        raise EmptyMask("The mask is too small to cover the centre of any voxel of the image.")
     return Mask(voxels, grid).cropped()
+
+
+def union(masks: Sequence[Mask]) -> Mask:
+    """Return all the masks' voxels, on the first one's grid extended to hold them."""
+    if len(masks) == 1:
+        return masks[0]
+    grid = masks[0].grid.covering(np.concatenate([mask.corners() for mask in masks]))
+    return Mask(np.any([mask.on(grid) for mask in masks], axis=0), grid).cropped()
 
 
 def intersection(first: Mask, second: Mask) -> tuple[Mask, float]:

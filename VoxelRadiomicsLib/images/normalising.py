@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 import SimpleITK as sitk
 
+from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.images.grid import Array, Grid
 from VoxelRadiomicsLib.images.masks import Mask
 from VoxelRadiomicsLib.runtime.cache import Entry
 from VoxelRadiomicsLib.runtime.errors import InputError
 
+_REFERENCES = {"fat": "the fat", "zscore": "the ROI", "image": "the image"}
 # The field is smooth, so about this many voxels, evenly spread, are enough to fit it.
 _FITTED_VOXELS = 40_000
 _N4_ITERATIONS = 50
@@ -94,13 +96,18 @@ def _stretched(samples: Array, shape: tuple[int, ...]) -> Array:
     return samples
 
 
-def normalise(
-    image: sitk.Image, reference: Array, label: str, sd: float = 1.0, ddof: int = 0
-) -> sitk.Image:
-    """Shift and scale an image so that the reference intensities get mean 0 and this SD."""
+def normalise(image: sitk.Image, reference: Array, settings: Settings) -> sitk.Image:
+    """Shift and scale an image so that the reference intensities get mean 0 and the stated SD."""
     if len(reference) < 2 or np.ptp(reference) == 0:
         raise InputError(
-            f"Cannot normalise by {label}: its {len(reference)} voxels do not vary in intensity."
+            f"Cannot normalise by {_REFERENCES[settings.normalisation]}: its {len(reference)} "
+            "voxels do not vary in intensity."
         )
+    # For the whole image, PyRadiomics takes the sample's SD.
+    sd = reference.std(ddof=1) if settings.normalisation == "image" else reference.std()
     values = sitk.GetArrayViewFromImage(image) - reference.mean()
-    return Grid.of(image).image(values * (sd / reference.std(ddof=ddof)))
+    values *= settings.normalised_sd / sd
+    if settings.normalised_limit:
+        limit = settings.normalised_limit * settings.normalised_sd
+        np.clip(values, -limit, limit, out=values)
+    return Grid.of(image).image(values)

@@ -1,5 +1,7 @@
 """From an image and a mask to the arrays that features are computed on."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,7 +27,7 @@ class Region:
     """Those of its voxels whose intensities are kept."""
     values: Array
     slice_axis: int
-    """The array axis that runs across the axial slices."""
+    """The array axis that runs across the slices."""
     counts: dict[str, int]
     """How many voxels and levels there are, and how many voxels were left out or clipped."""
     levels: Array = field(init=False)
@@ -50,6 +52,13 @@ class Region:
         self.counts = self.counts | {"grey_levels": occupied, "voxels_outside_bins": clipped}
         self.too_coarse = are_too_coarse(intensities, occupied, settings)
         return self
+
+    def radii(self, settings: Settings) -> tuple[int, int, int]:
+        """Return how far a window reaches along each array axis."""
+        radii = [settings.radius if size > 1 else 0 for size in self.values.shape]
+        if settings.in_plane:
+            radii[self.slice_axis] = 0
+        return radii[0], radii[1], radii[2]
 
     @property
     def top_level(self) -> int:
@@ -85,14 +94,15 @@ def prepare_region(
     if not measured.any():
         raise InputError("Every voxel of the ROI is NaN or infinite.")
     roi = _resegmented(measured, values, settings)
+    _refuse_too_small(roi, settings)
     in_drawn, in_measured, in_roi = (int(np.count_nonzero(part)) for part in (drawn, measured, roi))
     counts = {
         "voxels": in_roi,
         "non_finite_voxels": in_drawn - in_measured,
         "voxels_outside_range": in_measured - in_roi,
     }
-    region = Region(outline, drawn, roi, values, scan.grid.slice_axis, counts)
-    region.discretise(finite & _within_reach(roi, settings) if unmasked else roi, settings)
+    region = Region(outline, drawn, roi, values, scan.slice_axis(settings), counts)
+    region.discretise(finite & _within_reach(region, settings) if unmasked else roi, settings)
     if not whole and (names := settings.mapped_filters):
         from VoxelRadiomicsLib.images.filter_responses import filter_responses
 
@@ -119,31 +129,58 @@ def refuse_coarse_bins(region: Region, settings: Settings) -> None:
 
 def _resegmented(roi: Array, values: Array, settings: Settings) -> Array:
     kept = roi
-    if settings.range is not None:
-        low, high = settings.range
-        kept = roi & (values >= low) & (values <= high)
-    if settings.outliers and kept.any():
+    for low, high in _ranges(roi, values, settings):
+        kept = kept & (values >= low) & (values <= high)
+        if not kept.any():
+            raise InputError(
+                f"No voxel of the ROI is within the range {low:g} to {high:g}: its intensities run "
+                f"from {values[roi].min():.4g} to {values[roi].max():.4g}. Widen that or check the "
+                "units."
+            )
+    if settings.outliers:
         inside = values[kept]
         kept = kept & (np.abs(values - inside.mean()) <= settings.outliers * inside.std())
-    if not kept.any():
-        limits = (
-            f"the range {settings.range[0]:g} to {settings.range[1]:g}"
-            if settings.range
-            else "the outlier limit"
-        )
-        raise InputError(
-            f"No voxel of the ROI is within {limits}: its intensities run from "
-            f"{values[roi].min():.4g} to {values[roi].max():.4g}. Widen that or check the units."
-        )
+        if not kept.any():
+            raise InputError("No voxel of the ROI is within the outlier limit. Widen that.")
     return kept
 
 
-def _within_reach(roi: Array, settings: Settings) -> Array:
+def _ranges(roi: Array, values: Array, settings: Settings) -> Iterator[list[float]]:
+    """Yield each range that the settings ask for, in the image's units. An end may be infinite."""
+    if settings.range:
+        yield list(settings.range)
+    if settings.relative_range:
+        top = values[roi].max()
+        yield [end if math.isinf(end) else end * top for end in settings.relative_range]
+    if settings.sigma_range:
+        mean, sd = values[roi].mean(), values[roi].std()
+        yield [end if math.isinf(end) else mean + end * sd for end in settings.sigma_range]
+
+
+def _refuse_too_small(roi: Array, settings: Settings) -> None:
+    if settings.minimum_voxels and (voxels := np.count_nonzero(roi)) < settings.minimum_voxels:
+        raise InputError(
+            f"The ROI has {voxels:,} voxels, and the settings ask for {settings.minimum_voxels:,} "
+            "or more (minimum_voxels, or PyRadiomics' minimumROISize)."
+        )
+    if settings.minimum_dimensions:
+        axes = sum(part.stop - part.start > 1 for part in bounding_box(roi))
+        if axes < settings.minimum_dimensions:
+            raise InputError(
+                f"The ROI extends along {axes} axes, and the settings ask for "
+                f"{settings.minimum_dimensions} (minimum_dimensions, or PyRadiomics' "
+                "minimumROIDimensions)."
+            )
+
+
+def _within_reach(region: Region, settings: Settings) -> Array:
     """The voxels that set the bins of unmasked windows. PyRadiomics takes their whole box."""
     from scipy.ndimage import maximum_filter
 
+    roi = region.roi
     if settings.conventions == "pyradiomics":
         reach = np.zeros_like(roi)
         reach[bounding_box(roi, settings.radius)] = True
         return reach
-    return np.asarray(maximum_filter(roi, 2 * settings.radius + 1, mode="constant"))
+    widths = [2 * radius + 1 for radius in region.radii(settings)]
+    return np.asarray(maximum_filter(roi, widths, mode="constant"))

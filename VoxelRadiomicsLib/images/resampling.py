@@ -9,6 +9,7 @@ from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.images.grid import Array, Grid
 from VoxelRadiomicsLib.images.interpolating import interpolate
 from VoxelRadiomicsLib.images.masks import Mask
+from VoxelRadiomicsLib.images.pixel_types import stored_type
 from VoxelRadiomicsLib.runtime.errors import InputError
 
 # A voxel's weight in a cubic spline falls by 0.27 a step, so this far away it is under 1e-13.
@@ -105,7 +106,7 @@ def resample_image(image: sitk.Image, grid: Grid, settings: Settings) -> Array:
             crop.image(values),
             _INTERPOLATORS[settings.interpolation],
             outside=None,
-            pixel_type=image.GetPixelID() if keep_type else sitk.sitkFloat64,
+            pixel_type=stored_type(image) if keep_type else sitk.sitkFloat64,
             threads=settings.threads,
         ).astype(np.float64, copy=False)
     else:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import SimpleITK as sitk
 
@@ -9,6 +10,17 @@ from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.images.grid import Array, Grid
 from VoxelRadiomicsLib.images.masks import Mask
 from VoxelRadiomicsLib.images.resampling import resample_mask, resampled_grid
+
+_CLEARLY_LONGER = 1.2
+
+
+class Uptake(NamedTuple):
+    """The values that a PET series' SUV rests on. Those that it does not state are None."""
+
+    minutes: float | None
+    """From the injection to the start of the scan."""
+    dose_mbq: float | None
+    weight_kg: float | None
 
 
 @dataclass(frozen=True)
@@ -20,11 +32,25 @@ class Scan:
     is_2d: bool = False
     dice: float | None = None
     """The agreement of two readers, if the ROI is what both drew."""
+    uptake: Uptake | None = None
+    """What its SUV rests on, if it was read from a PET series."""
+    notes: tuple[str, ...] = ()
+    """What reading it had to assume or leave out."""
 
     @property
     def grid(self) -> Grid:
         """The whole image's grid."""
         return Grid.of(self.image)
+
+    def slice_axis(self, settings: Settings) -> int:
+        """Return the array axis that runs across the slices."""
+        if settings.slice_axis:
+            return "zyx".index(settings.slice_axis)
+        grid = self.grid
+        _, middle, longest = sorted(grid.spacing)
+        if settings.in_plane and min(grid.size) > 1 and longest > _CLEARLY_LONGER * middle:
+            return grid.spacing[::-1].index(longest)
+        return grid.slice_axis
 
     def roi_values(self) -> Array:
         """Return the finite intensities in the ROI, on the image's own grid."""

@@ -23,12 +23,13 @@ def save_feature_maps(
 ) -> FeatureMaps:
     """Write a .nrrd for each map, summary.csv and provenance.json."""
     names = [f"{name}.nrrd" for name in settings.maps]
+    digests = files.hash()
     scan = files.read(settings)
     record = {
         "command": "maps",
         "settings": settings.to_dict(),
         "input_grid": input_grid,
-        "inputs": files.hash(),
+        "inputs": digests,
     }
     identity = {"maps": [record, files.key]}
     outputs = [*names, "summary.csv"]
@@ -45,5 +46,5 @@ def save_feature_maps(
             rows.append(row)
             progress("Saving", len(rows) / len(maps))
         folder.write("summary.csv", csv_bytes(rows[0], [list(row.values()) for row in rows]))
-        folder.record = record | {"counts": maps.counts}
+        folder.record = record | {"counts": maps.counts, "window_mm": maps.window_mm}
     return maps

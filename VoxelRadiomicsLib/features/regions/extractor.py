@@ -1,5 +1,6 @@
 """Whole-region features of one image."""
 
+import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,16 +11,22 @@ from VoxelRadiomicsLib.config.values import names_in
 from VoxelRadiomicsLib.features.regions import intensity
 from VoxelRadiomicsLib.features.regions.texture import texture_features
 from VoxelRadiomicsLib.files.fat_spheres import FatLike
-from VoxelRadiomicsLib.files.images import ImageLike
-from VoxelRadiomicsLib.files.masks import segment_names
+from VoxelRadiomicsLib.files.images import ImageLike, label_of
+from VoxelRadiomicsLib.files.masks import list_segments
 from VoxelRadiomicsLib.files.scans import read_scan
+from VoxelRadiomicsLib.files.settings_files import SettingsLike, as_settings
+from VoxelRadiomicsLib.images.masks import EmptyMask
 from VoxelRadiomicsLib.images.region import Region, prepare_region, refuse_coarse_bins
 from VoxelRadiomicsLib.images.region_inputs import input_regions
 from VoxelRadiomicsLib.images.scan import Scan
+from VoxelRadiomicsLib.runtime.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_log = logging.getLogger(__name__)
+_WITHIN_SLICES = {"3d_averaged": "2.5d_direction_merged", "3d_merged": "2.5d_merged", "3d": "2.5d"}
+"""What `in_plane` makes of each 3D aggregation: the same, without the pairs across slices."""
 _PLAIN_FAMILIES = {
     "localintensity": intensity.local_intensity_features,
     "firstorder": intensity.intensity_statistics,
@@ -40,7 +47,7 @@ class Row(NamedTuple):
 def region_features(
     image: ImageLike,
     mask: ImageLike,
-    settings: Settings | None = None,
+    settings: SettingsLike = None,
     aggregations: str | Sequence[str] = "3d_averaged",
     *,
     second_mask: ImageLike | None = None,
@@ -52,7 +59,8 @@ def region_features(
     Args:
         image: A path to a file or a DICOM series, or a SimpleITK image. DICOM PET is read as SUV.
         mask: A label image, .seg.nrrd, RTSTRUCT or SEG, on any grid.
-        settings: By default, all of IBSI's features on the image's own grid, with 32 bins.
+        settings: `Settings`, a dict of its fields, or a settings file. By default, all of IBSI's
+            features on the image's own grid, with 32 bins.
         aggregations: "all", or names such as "2d_averaged" and "3d_merged".
         second_mask: Another reader's. The ROI is what both drew, and a last row gives their Dice
             coefficient.
@@ -70,7 +78,7 @@ def region_features(
     def read(options: Settings) -> Scan:
         return read_scan(image, mask, options, second_mask=second_mask, fat=fat, body=body)
 
-    headers, rows = region_table(read, mask, settings or Settings(), aggregations)
+    headers, rows = region_table(read, mask, as_settings(settings), aggregations)
     return pd.DataFrame(rows, columns=headers)
 
 
@@ -85,16 +93,30 @@ def region_table(
 
     def rows_of(options: Settings) -> list[Row]:
         scan = read(options)
+        for note in scan.notes:
+            _log.warning("%s", note)
         rows = measure_scan(scan, options, methods, strict=True)[0]
         return rows if scan.dice is None else [*rows, Row("mask_Dice", "", "", scan.dice)]
 
     if settings.segment != "all":
         return Row._fields, rows_of(settings)
-    rows = [
-        (name, *row)
-        for name in segment_names(mask)
-        for row in rows_of(settings.with_options(segment=name))
-    ]
+    segments = list_segments(mask)
+    names = [segment.name for segment in segments]
+    rows = []
+    for segment in segments:
+        request = segment.name if names.count(segment.name) == 1 else segment.number
+        name = segment.name if request == segment.name else f"{segment.name} ({segment.number})"
+        try:
+            own = rows_of(settings.with_options(segment=request)) if segment.has_volume else []
+        except EmptyMask:
+            own = []
+        except InputError as error:
+            raise InputError(f"In the segment '{name}': {error}") from error
+        if not own:
+            _log.warning("The segment '%s' has no volume on this image, and is skipped.", name)
+        rows += [(name, *row) for row in own]
+    if not rows:
+        raise InputError(f"No segment of {label_of(mask, 'mask')} has a volume on this image.")
     return ("segment", *Row._fields), rows
 
 
@@ -102,7 +124,8 @@ def measure_scan(
     scan: Scan, settings: Settings, aggregations: Sequence[str], strict: bool = False
 ) -> tuple[list[Row], Region]:
     """Return the features of each input image, those of a filter's under its name."""
-    names, padding = settings.region_features, 0
+    names = settings.region_features
+    padding = 0
     if "localintensity" in map(family_of, names):
         padding = math.ceil(intensity.PEAK_RADIUS / min(settings.spacing_for(scan.grid.spacing)))
     region = prepare_region(scan, settings, whole=True, padding=padding)
@@ -112,6 +135,11 @@ def measure_scan(
 
         found = morphology_features(region, settings.conventions, shape)
         rows += [Row(name, "", IBSI_CODES[name], found[name]) for name in shape]
+    if flat_shape := [name for name in names if family_of(name) == "shape2D"]:
+        from VoxelRadiomicsLib.features.flat_shape import flat_shape_features
+
+        found = flat_shape_features(region.outline, region.slice_axis)
+        rows += [Row(name, "", "", found.get(name, math.nan)) for name in flat_shape]
     for source, filtered, options in input_regions(scan, region, settings):
         if strict and source == "original":
             refuse_coarse_bins(region, settings)
@@ -131,12 +159,13 @@ def measure_region(
         if own := [name for name in names if family_of(name) == family]:
             found = compute(region, settings)
             yield from ((name, "", found[name.partition("_")[2]]) for name in own)
+    if settings.in_plane:
+        aggregations = list(dict.fromkeys(_WITHIN_SLICES.get(own, own) for own in aggregations))
     yield from texture_features(region, settings, names, aggregations)
 
 
 def classical_features(scan: Scan, settings: Settings, names: Sequence[str]) -> dict[str, float]:
     """Return the whole-region counterparts of some window features, averaged in 3D."""
     region = prepare_region(scan, settings, whole=True)
-    return {
-        name: v for name, _, v in measure_region(region, settings, names, ("3d_averaged", "3d"))
-    }
+    rows = measure_region(region, settings, names, ("3d_averaged", "3d"))
+    return {name: value for name, _, value in rows}

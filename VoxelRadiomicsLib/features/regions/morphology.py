@@ -22,8 +22,10 @@ def morphology_features(
     found = shape_features(region.outline, conventions, mesh)
     if found.keys() >= set(names):
         return found
-    area, volume, sphericity = mesh.area, mesh.volume, found["shape_Sphericity"]
-    sides, hull = np.ptp(mesh.vertices, axis=0), ConvexHull(mesh.vertices)
+    area, volume = mesh.area, mesh.volume
+    sphericity = found["shape_Sphericity"]
+    sides = np.ptp(mesh.vertices, axis=0)
+    hull = ConvexHull(mesh.vertices)
     a, b, c = (found[f"shape_{axis}AxisLength"] / 2 for axis in ("Major", "Minor", "Least"))
     solid = c > 1e-6 * a
     values = np.where(region.roi, region.values, 0)
@@ -75,12 +77,8 @@ def _autocorrelation(values: Array, roi: Array, spacing: Array) -> tuple[float, 
     if np.ptp(values[roi]) == 0:
         return np.nan, np.nan
     halves = [fft.next_fast_len(size, real=True) for size in roi.shape]
-    distances = np.sqrt(
-        sum(
-            x**2
-            for x in np.ix_(*(np.arange(n + 1) * mm for n, mm in zip(halves, spacing, strict=True)))
-        )
-    )
+    offsets = [np.arange(half + 1) * mm for half, mm in zip(halves, spacing, strict=True)]
+    distances = np.sqrt(sum(along**2 for along in np.ix_(*offsets)))
     distances[0, 0, 0] = np.inf
     # The weights are even along each axis, so one octant gives their whole spectrum.
     gains = fft.dctn(1 / distances, type=1).astype(np.float32)
@@ -95,7 +93,9 @@ def _autocorrelation(values: Array, roi: Array, spacing: Array) -> tuple[float, 
         return float(((a.real * b.real + a.imag * b.imag) * gains).sum(dtype=np.float64))
 
     ones = spectrum(roi)
-    weights, squares = over_pairs(ones, ones), over_pairs(ones, spectrum(deviations**2))
-    products = over_pairs(own := spectrum(deviations), own)
+    own = spectrum(deviations)
+    weights = over_pairs(ones, ones)
+    squares = over_pairs(ones, spectrum(deviations**2))
+    products = over_pairs(own, own)
     scale = weights * np.square(deviations).sum()
     return count * products / scale, (count - 1) * (squares - products) / scale

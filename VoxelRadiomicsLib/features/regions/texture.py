@@ -5,7 +5,12 @@ from functools import cache
 
 import numpy as np
 
-from VoxelRadiomicsLib.config.catalogue import DIRECTIONAL_FAMILIES, TEXTURE_FAMILIES, family_of
+from VoxelRadiomicsLib.config.catalogue import (
+    DIRECTIONAL_AGGREGATIONS,
+    DIRECTIONAL_FAMILIES,
+    TEXTURE_FAMILIES,
+    family_of,
+)
 from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.features.regions.counting import Cells, Counter
 from VoxelRadiomicsLib.features.regions.matrices import (
@@ -27,9 +32,8 @@ def texture_features(
     if not families:
         return
     box = bounding_box(region.drawn)
-    levels, drawn = (
-        np.moveaxis(a[box], region.slice_axis, 0) for a in (region.levels, region.drawn)
-    )
+    levels = np.moveaxis(region.levels[box], region.slice_axis, 0)
+    drawn = np.moveaxis(region.drawn[box], region.slice_axis, 0)
     is_whole = not (region.counts["non_finite_voxels"] or region.counts["voxels_outside_range"])
     counter = Counter(levels, None if is_whole else drawn, max(settings.distances))
     around = cache(counter.neighbourhoods)
@@ -41,7 +45,10 @@ def texture_features(
             return counter.pairs(by_slice, settings.distances)
         if family == "glrlm":
             return counter.runs(by_slice)
-        return around(by_slice)[0] if family == "gldm" else zones(by_slice)[family == "gldzm"]
+        if family == "gldm":
+            return around(by_slice)[0]
+        by_size, by_distance = zones(by_slice)
+        return by_distance if family == "gldzm" else by_size
 
     def evaluate(family: str, aggregation: str) -> dict[str, Array]:
         by_slice = not aggregation.startswith("3d")
@@ -63,12 +70,9 @@ def texture_features(
     for family in families:
         own = [name for name in names if family_of(name) == family]
         for aggregation in aggregations:
-            if ("_" in aggregation) == (family in DIRECTIONAL_FAMILIES):
+            if (aggregation in DIRECTIONAL_AGGREGATIONS) == (family in DIRECTIONAL_FAMILIES):
                 found = evaluate(family, aggregation)
                 for name in own:
                     values = found.get(name.partition("_")[2], ())
-                    yield (
-                        name,
-                        aggregation,
-                        float(np.sum(values)) / len(values) if len(values) else np.nan,
-                    )
+                    mean = float(np.sum(values)) / len(values) if len(values) else np.nan
+                    yield name, aggregation, mean

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import groupby, product
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -49,14 +50,16 @@ def sweep_windows(
 ) -> Iterator[Block]:
     """Yield `settings.maps` for each voxel of the ROI, or of `centres`, a tile at a time."""
     wanted = region.roi if centres is None else centres
-    boxes = [box for box in _boxes(wanted.shape, tile_shape) if wanted[box].any()]
+    largest = _largest_tile(tile_shape, region.radii(settings))
+    boxes = [box for box in _boxes(wanted.shape, largest) if wanted[box].any()]
 
     def compute(box: tuple[slice, ...]) -> Block:
         places = np.argwhere(wanted[box]) + [part.start for part in box]
         voxels = np.ravel_multi_index(tuple(places.T), wanted.shape)
         return Block(voxels, _features_at(places, region, settings))
 
-    done, voxel_count = 0, np.count_nonzero(wanted)
+    done = 0
+    voxel_count = np.count_nonzero(wanted)
     progress("Feature maps", 0.0)
     for block in in_threads(compute, boxes, settings.threads):
         done += len(block.voxels)
@@ -64,11 +67,18 @@ def sweep_windows(
         yield block
 
 
+def _largest_tile(usual: Sequence[int], radii: Sequence[int]) -> list[int]:
+    """Flat windows get tiles of one slice, which are wider to make up for that."""
+    sizes = [size if radius else 1 for size, radius in zip(usual, radii, strict=True)]
+    if not all(radii):
+        wider = 1 if radii[1] else 0
+        sizes[wider] = max(usual[0] * usual[1] // 2, 1) if radii[wider] else 1
+    return sizes
+
+
 def _boxes(shape: Sequence[int], largest: Sequence[int]) -> Iterator[tuple[slice, ...]]:
     """Cut each axis into equal parts, so that no tile is a sliver that is mostly margin."""
-    if shape[0] == 1:
-        largest = (1, largest[0] * largest[1] // 2 or 1, largest[2])
-    lengths = [-(-size // -(-size // most)) for size, most in zip(shape, largest, strict=True)]
+    lengths = [ceil(size / ceil(size / most)) for size, most in zip(shape, largest, strict=True)]
     return product(
         *(
             [slice(start, start + length) for start in range(0, size, length)]
@@ -78,7 +88,8 @@ def _boxes(shape: Sequence[int], largest: Sequence[int]) -> Iterator[tuple[slice
 
 
 def _features_at(places: Array, region: Region, settings: Settings) -> Array:
-    values, tile = np.empty((len(settings.maps), len(places))), None
+    values = np.empty((len(settings.maps), len(places)))
+    tile = None
     for family, members in groupby(enumerate(settings.maps), lambda entry: family_of(entry[1])):
         rows = {name.removeprefix(f"{family}_"): row for row, name in members}
         if family == "filter":

@@ -33,17 +33,20 @@ class Tile:
     """Flat arrays of a box that extends one voxel beyond the windows around some places."""
 
     def __init__(self, region: Region, settings: Settings, places: Array) -> None:
-        self.region, self.settings = region, settings
-        self.top_level, self.ibsi = region.top_level, settings.conventions == "ibsi"
-        z, y, x = (settings.radius if size > 1 else 0 for size in region.levels.shape)
-        self.radii: Radii = z, y, x
+        self.region = region
+        self.settings = settings
+        self.top_level = region.top_level
+        self.ibsi = settings.conventions == "ibsi"
+        self.radii: Radii = region.radii(settings)
         margin = np.array(self.radii) + 1
-        start, stop = places.min(axis=0) - margin, places.max(axis=0) + margin + 1
-        low, high = np.maximum(start, 0), np.minimum(stop, region.levels.shape)
-        self._source, self._target = (
-            tuple(map(slice, low, high)),
-            tuple(map(slice, low - start, high - start)),
-        )
+        start = places.min(axis=0) - margin
+        stop = places.max(axis=0) + margin + 1
+        # Along an axis that windows do not reach along, the tile is one slice and sees no other.
+        is_flat = np.array(self.radii) == 0
+        low = np.where(is_flat, start + 1, np.maximum(start, 0))
+        high = np.where(is_flat, stop - 1, np.minimum(stop, region.levels.shape))
+        self._source = tuple(map(slice, low, high))
+        self._target = tuple(map(slice, low - start, high - start))
         self.shape = tuple(int(size) for size in stop - start)
         self.levels = self.cut(region.levels)
         """Grey levels, with 0 for a voxel that windows do not count."""

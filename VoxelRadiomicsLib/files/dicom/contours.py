@@ -1,58 +1,171 @@
-"""Filling planar contours by the even-odd rule, so that a contour inside another is a hole."""
+"""From a structure's planar contours to a mask.
 
-from dataclasses import replace
+Contours state neither how thick their slices are nor where the pixels lie. The series that they
+were drawn on tells both. Without it, their own planes and the image have to.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from VoxelRadiomicsLib.files.dicom.polygons import fill, run_through_centres
 from VoxelRadiomicsLib.images.grid import Array, Grid
+from VoxelRadiomicsLib.images.slices import (
+    SAME_HEIGHT,
+    SlicedMask,
+    Slices,
+    are_gaps,
+    bounds_of,
+    usual_steps,
+)
 from VoxelRadiomicsLib.runtime.errors import InputError
 
+ON_A_SLICE = 0.25
+"""As a share of its thickness: how far rounding may move what was drawn on a slice."""
+THICKEST_SLICE_MM = 10.5
 
-def fill_contours(contours: list[Array], image: Grid, drawn_on_it: bool) -> tuple[Array, Grid]:
-    """Return the voxels whose centres lie inside contours of LPS points, and their grid.
+_FLAT = 0.2
+_SAME_PLANE_MM = 0.1
+_WHOLE_MULTIPLE = 0.15
+_SAME_THICKNESS = 0.25
 
-    That is the image's grid if the contours lie in its slices, and else one in their own planes.
+
+@dataclass(frozen=True)
+class Structure:
+    """Closed contours, each an array of LPS points."""
+
+    contours: list[Array]
+    xor: bool = False
+
+
+def fill_on_source(structure: Structure, source: Slices) -> SlicedMask | None:
+    """Return a structure on the slices that it was drawn on, or None if it does not lie in them."""
+    heights = _heights(structure.contours, source)
+    places = None if heights is None else source.nearest(heights, ON_A_SLICE)
+    if places is None:
+        return None
+    return _filled(structure, source, places, may_be_traced=True)
+
+
+def fill_on_own_planes(
+    structure: Structure, image: Slices, others: list[Structure], is_other_series: bool
+) -> SlicedMask:
+    """Return a structure whose series is not at hand, on slices as thick as its planes are apart.
+
+    Args:
+        structure: The one to fill.
+        image: The slices of the image that it is used on, whose pixels it takes if it can.
+        others: The file's other structures, whose planes may show the slices between its own.
+        is_other_series: Whether the image is known not to be the one that it was drawn on.
     """
-    grid = _grid_of_planes(contours, image, drawn_on_it)
-    indices = grid.indices(np.concatenate(contours))
-    low, high = (
-        np.floor(indices.min(axis=0) + 0.5).astype(int),
-        np.ceil(indices.max(axis=0) + 0.5).astype(int),
-    )
-    grid = grid.cropped(tuple(map(slice, low, np.maximum(high, low + 1)))[::-1])
-    grid.refuse_if_huge()
-    crossings = np.zeros((*grid.shape[:2], grid.shape[2] + 1), np.uint8)
-    for contour in contours:
-        x, y, z = grid.indices(contour).round(6).T
-        next_x, next_y = np.roll(x, -1), np.roll(y, -1)
-        rows = np.arange(grid.shape[1])[:, None]
-        row, edge = np.nonzero((y <= rows) != (next_y <= rows))
-        at = x[edge] + (row - y[edge]) * (next_x - x)[edge] / (next_y - y)[edge]
-        plane = crossings[int(np.clip(np.rint(z.mean()), 0, len(crossings) - 1))]
-        np.add.at(plane, (row, np.clip(np.ceil(at), 0, grid.shape[2]).astype(int)), 1)
-    return np.cumsum(crossings, axis=2, dtype=np.uint8)[..., :-1] % 2 == 1, grid
-
-
-def _grid_of_planes(contours: list[Array], image: Grid, drawn_on_it: bool) -> Grid:
-    grid = image
-    if max(np.ptp(image.indices(contour)[:, 2]) for contour in contours) > 0.2:
-        largest = max(contours, key=len)
-        axes = np.linalg.svd(largest - largest.mean(axis=0), full_matrices=False)[2]
-        fine = min(image.spacing) / 2
-        grid = Grid(
-            (1, 1, 1), (fine, fine, max(image.spacing)), tuple(largest[0]), tuple(axes.T.ravel())
+    frame = image if _heights(structure.contours, image) is not None else _across(structure, image)
+    heights = _heights(structure.contours, frame)
+    if heights is None:
+        raise InputError(
+            "The contours do not lie in parallel planes. Export them as a label image."
         )
-        if max(np.ptp(grid.indices(contour)[:, 2]) for contour in contours) > 0.2:
+    own_planes = _distinct(heights)
+    planes = _with_planes_of_others(own_planes, others, frame)
+    steps = _slice_steps(planes)
+    places = image.nearest(heights, SAME_HEIGHT) if frame is image else None
+    known = steps[np.isfinite(steps)]
+    of_image = float(np.median(frame.thicknesses if places is None else image.thicknesses[places]))
+    thickness = known.min() if len(known) else _thickness_of_others(others, frame) or of_image
+    if places is not None and not is_other_series:
+        if abs(thickness / of_image - 1) < _SAME_THICKNESS:
+            return _filled(structure, image, places, may_be_traced=True)
+        if thickness > of_image and len(planes) == len(own_planes):
             raise InputError(
-                "The contours do not lie in parallel planes. Export them as a label image."
+                f"The contours are {thickness:.3g} mm apart on slices of {of_image:.3g} mm, so "
+                "either they skip slices or they were drawn on thicker ones. Put the DICOM series "
+                "that they were drawn on beside their file, or export them as a label image."
             )
-    heights = np.sort([grid.indices(contour)[:, 2].mean() for contour in contours])
-    planes = heights[np.diff(heights, prepend=-np.inf) > 0.05]
-    in_slices = grid is image and np.abs(planes - np.rint(planes)).max() < 0.1
-    if in_slices and (drawn_on_it or len(planes) < 3 or np.diff(planes).min() < 1.5):
-        return image
-    # They were drawn on another image, whose slices are as thick as the contours are apart.
-    gaps = np.diff(planes)
-    step = float(np.median(gaps[gaps < 1.5 * gaps.min()])) if len(gaps) else 1.0
-    origin = tuple(grid.points([0, 0, planes[0]]).tolist())
-    return replace(grid, origin=origin, spacing=(*grid.spacing[:2], step * grid.spacing[2]))
+    steps = np.where(np.isfinite(steps), steps, thickness)
+    offsets = np.column_stack([np.zeros((len(planes), 2)), planes])
+    slices = Slices(frame.plane, offsets, bounds_of(planes, steps, thickness))
+    places = np.abs(heights[:, None] - planes).argmin(axis=1)
+    return _filled(structure, slices, places, may_be_traced=False)
+
+
+def _heights(contours: list[Array], slices: Slices) -> Array | None:
+    """Return each contour's height among some slices, or None if one is not parallel to them."""
+    heights = [slices.local(points)[:, 2] for points in contours]
+    allowed = max(_FLAT * slices.thicknesses.min(), _SAME_PLANE_MM)
+    if max(map(np.ptp, heights)) > allowed:
+        return None
+    return np.array([own.mean() for own in heights])
+
+
+def _across(structure: Structure, image: Slices) -> Slices:
+    """Return a slice of fine pixels in the plane of the structure's widest contour."""
+    widest = max(structure.contours, key=lambda points: np.ptp(points, axis=0).sum())
+    axes = np.linalg.svd(widest - widest.mean(axis=0), full_matrices=len(widest) < 3)[2]
+    sizes = (*image.plane.spacing[:2], float(np.median(image.thicknesses)))
+    fine = min(sizes) / 2
+    # A corner of the contour on a corner of the pixels favours neither of its sides.
+    origin = tuple((widest[0] + fine / 2 * (axes[0] + axes[1])).tolist())
+    return Slices.of(
+        Grid((1, 1, 1), (fine, fine, max(sizes)), origin, tuple(axes.T.ravel().tolist()))
+    )
+
+
+def _distinct(heights: Array) -> Array:
+    ordered = np.sort(heights)
+    return np.asarray(ordered[np.diff(ordered, prepend=-np.inf) > _SAME_PLANE_MM])
+
+
+def _planes_of(others: list[Structure], frame: Slices) -> list[Array]:
+    heights = (_heights(other.contours, frame) for other in others if other.contours)
+    return [_distinct(own) for own in heights if own is not None]
+
+
+def _with_planes_of_others(planes: Array, others: list[Structure], frame: Slices) -> Array:
+    """Return the planes of the fullest structure, such as the body, that has all of these."""
+    fuller = [
+        other
+        for other in _planes_of(others, frame)
+        if np.abs(planes[:, None] - other).min(axis=1).max() <= _SAME_PLANE_MM
+    ]
+    return max([planes, *fuller], key=len)
+
+
+def _thickness_of_others(others: list[Structure], frame: Slices) -> float | None:
+    steps = np.concatenate([[], *map(_slice_steps, _planes_of(others, frame))])
+    steps = steps[np.isfinite(steps)]
+    return float(np.median(steps)) if len(steps) else None
+
+
+def _slice_steps(planes: Array) -> Array:
+    """Return the spacing of the slices between each two planes, or NaN if they do not tell.
+
+    Planes that are several slices apart bound separate parts, and the space between is empty.
+    """
+    steps = np.diff(planes)
+    usual = usual_steps(planes)
+    multiples = steps / usual
+    is_skip = are_gaps(planes) & (np.abs(multiples - np.rint(multiples)) < _WHOLE_MULTIPLE)
+    steps = np.where(is_skip | (steps > THICKEST_SLICE_MM), usual, steps)
+    return np.where(steps > THICKEST_SLICE_MM, np.nan, steps)
+
+
+def _filled(structure: Structure, slices: Slices, places: Array, may_be_traced: bool) -> SlicedMask:
+    """Fill each contour on the slice at its place, in a box that holds them all."""
+    pixel = np.array(slices.plane.spacing[:2])
+    polygons = [
+        (slices.local(points) - slices.offsets[place])[:, :2] / pixel
+        for points, place in zip(structure.contours, places, strict=True)
+    ]
+    traced = may_be_traced and run_through_centres(polygons)
+    everything = np.concatenate(polygons)
+    corner = np.floor(everything.min(axis=0)) - 1
+    columns, rows = (np.ceil(everything.max(axis=0)) - corner + 2).astype(int).tolist()
+    used = np.unique(places)
+    replace(slices.plane, size=(columns, rows, len(used))).refuse_if_huge()
+    voxels = np.zeros((len(used), rows, columns), bool)
+    for plane, place in zip(voxels, used, strict=True):
+        own = [polygons[index] - corner for index in np.flatnonzero(places == place)]
+        plane[:] = fill(own, plane.shape, traced=traced, xor=structure.xor)
+    kept = slices.taken(used)
+    offsets = kept.offsets + np.append(corner * pixel, 0)
+    plane = replace(slices.plane, size=(columns, rows, 1))
+    return SlicedMask(voxels, Slices(plane, offsets, kept.bounds))

@@ -1,120 +1,174 @@
 """DICOM masks: contours (RTSTRUCT) and labelled frames (SEG)."""
 
 import os
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
-import pydicom
-import SimpleITK as sitk
-
-from VoxelRadiomicsLib.files.dicom.contours import fill_contours
-from VoxelRadiomicsLib.files.dicom.series import (
-    FRAME_OF_REFERENCE,
-    SERIES,
-    read_header,
-    volume_and_grid,
-)
-from VoxelRadiomicsLib.images.grid import Array, Grid
+from VoxelRadiomicsLib.files.dicom.contours import Structure, fill_on_own_planes, fill_on_source
+from VoxelRadiomicsLib.files.dicom.geometry import positions_in
+from VoxelRadiomicsLib.files.dicom.grouping import files_at
+from VoxelRadiomicsLib.files.dicom.seg_frames import SegFrames
+from VoxelRadiomicsLib.files.dicom.sources import find_series, source_slices
+from VoxelRadiomicsLib.files.dicom.tags import Tags, read_header
+from VoxelRadiomicsLib.files.opened import FRAME_OF_REFERENCE, SERIES, OpenedImage
+from VoxelRadiomicsLib.files.segment_choice import Segment
+from VoxelRadiomicsLib.images.masks import EmptyMask, Mask
+from VoxelRadiomicsLib.images.slices import SlicedMask, Slices
 from VoxelRadiomicsLib.runtime.errors import InputError
 
 MASK_MODALITIES = ("RTSTRUCT", "SEG")
+
+_XOR = "CLOSEDPLANAR_XOR"
+_CLOSED = ("CLOSED_PLANAR", _XOR, "INTERPOLATED_PLANAR")
+_NOT_CLOSED = ("POINT", "OPEN_PLANAR", "OPEN_NONPLANAR")
+_NO_SOURCE = (
+    "The series that the contours were drawn on is not at hand, so the thickness of their slices "
+    "is taken from their planes."
+)
+
+
+class Drawing(NamedTuple):
+    """One segment's voxels, and what had to be assumed to find them."""
+
+    mask: Mask | SlicedMask
+    notes: tuple[str, ...] = ()
 
 
 class Segments:
     """The named segments of one RTSTRUCT or SEG file."""
 
-    def __init__(self, header: pydicom.Dataset) -> None:
-        self._header, self._is_seg = header, header.Modality == "SEG"
+    def __init__(self, header: Tags) -> None:
+        self._header = header
+        self.path = header.path
+        self._is_seg = header.text("Modality") == "SEG"
+
+    @cached_property
+    def listed(self) -> list[Segment]:
+        """Every segment, with or without a volume."""
         if self._is_seg:
-            listed = [
-                (s.get("SegmentLabel"), s.SegmentNumber, header.get("FrameOfReferenceUID"))
-                for s in header.SegmentSequence
-            ]
-        else:
-            listed = [
-                (r.get("ROIName"), r.ROINumber, r.get("ReferencedFrameOfReferenceUID"))
-                for r in header.get("StructureSetROISequence", ())
-            ]
-        self.names = [str(name or number) for name, number, _ in listed]
-        self.numbers = [int(number) for _, number, _ in listed]
-        self.frames = [str(frame or "") for _, _, frame in listed]
-        """Each segment's frame of reference."""
+            return self._listed_in_seg()
+        segments = []
+        for item in self._header.items("StructureSetROISequence"):
+            number = item.whole_number("ROINumber")
+            has_volume = bool(self._closed_contours.get(number))
+            segments.append(Segment(item.text("ROIName") or str(number), number, has_volume))
+        return segments
 
-    @property
-    def source_series(self) -> set[str]:
-        """The series that the segments were drawn on."""
-        references = self._header.get("ReferencedSeriesSequence") or [
-            series
-            for frame in self._header.get("ReferencedFrameOfReferenceSequence", ())
-            for study in frame.get("RTReferencedStudySequence", ())
-            for series in study.get("RTReferencedSeriesSequence", ())
-        ]
-        return {str(series.get("SeriesInstanceUID")) for series in references}
-
-    def read(
-        self, index: int, image: sitk.Image | None, threshold: float | None
-    ) -> tuple[Array, Grid]:
-        """Return one segment's voxels and their grid."""
-        frame, series = (
-            image.GetMetaData(key) if image is not None and image.HasMetaDataKey(key) else ""
-            for key in (FRAME_OF_REFERENCE, SERIES)
-        )
-        if frame and self.frames[index] and frame != self.frames[index]:
-            raise InputError(
-                f"The segment '{self.names[index]}' was drawn in another frame of reference than "
-                "the "
-                "image's, so their positions are unrelated. "
-                "Use the image that it was drawn on, or register them."
-            )
+    @cached_property
+    def frames_of_reference(self) -> dict[int, str]:
+        """By each segment's number."""
         if self._is_seg:
-            return self._frames(self.numbers[index], threshold)
-        if image is None:
-            raise InputError("Contours can only be filled on an image's grid. Give the image too.")
-        contours = self._contours()
-        if not contours.get(self.numbers[index]):
-            raise InputError(
-                f"The structure '{self.names[index]}' is empty: it has no closed contour."
-            )
-        return fill_contours(
-            contours[self.numbers[index]], Grid.of(image), series in self.source_series
-        )
-
-    def _contours(self) -> dict[int, list[Array]]:
+            return {own.number: self._header.text("FrameOfReferenceUID") for own in self.listed}
         return {
-            int(roi.ReferencedROINumber): [
-                np.array(contour.ContourData, float).reshape(-1, 3)
-                for contour in roi.get("ContourSequence", ())
-                if contour.ContourGeometricType.startswith("CLOSED")
-            ]
-            for roi in self._header.get("ROIContourSequence", ())
+            item.whole_number("ROINumber"): item.text("ReferencedFrameOfReferenceUID")
+            for item in self._header.items("StructureSetROISequence")
         }
 
-    def _frames(self, number: int, threshold: float | None) -> tuple[Array, Grid]:
-        import highdicom
+    @cached_property
+    def source_series(self) -> set[str]:
+        """The series that the segments were drawn on."""
+        references = self._header.items("ReferencedSeriesSequence") + [
+            series
+            for frame in self._header.items("ReferencedFrameOfReferenceSequence")
+            for study in frame.items("RTReferencedStudySequence")
+            for series in study.items("RTReferencedSeriesSequence")
+        ]
+        return {series.text("SeriesInstanceUID") for series in references} - {""}
 
-        try:
-            segmentation = highdicom.seg.segread(str(self._header.filename))
-            shares, grid = volume_and_grid(segmentation.get_volume(segment_numbers=[number]))
-        except (RuntimeError, ValueError, AttributeError, LookupError) as error:
+    def source_files(self, image: Path | None) -> list[Path]:
+        """Return the files of the series that the segments were drawn on, if they lie nearby."""
+        return find_series(self.source_series, self.path, image)
+
+    def read(self, segment: Segment, image: OpenedImage | None, threshold: float | None) -> Drawing:
+        """Return one segment's voxels, for use on an image."""
+        source = self._source(segment, image)
+        notes: tuple[str, ...] = ()
+        if self._is_seg:
+            slices = None if image is None else image.slices
+            mask = SegFrames(self._header).mask(segment.number, threshold, source, slices)
+        elif image is None:
+            raise InputError("Contours can only be filled on an image's grid. Give the image too.")
+        else:
+            mask, notes = self._filled(segment.number, source, image)
+        if not mask.voxels.any():
+            raise EmptyMask(f"The segment '{segment.name}' is empty: it covers no voxel.")
+        return Drawing(mask.simplified(), notes)
+
+    def _source(self, segment: Segment, image: OpenedImage | None) -> Slices | None:
+        """Return the slices that a segment was drawn on, having checked that the image suits it."""
+        if image is None:
+            return None
+        if image.uid(SERIES) in self.source_series:
+            return image.slices  # Some writers invent a frame of reference, so this counts first.
+        found = source_slices(self.source_files(image.path))
+        frame = image.uid(FRAME_OF_REFERENCE)
+        own_frame = self.frames_of_reference[segment.number]
+        if frame and own_frame and frame != own_frame and (found is None or frame != found[1]):
             raise InputError(
-                f"Cannot place the frames of '{self._header.filename}': {error}"
-            ) from error
-        if threshold is None and (shares % 1).any():
-            raise InputError(
-                "The segment has fractional values, from 0 to 1. "
-                "Choose where to cut them with --mask-threshold."
+                f"The segment '{segment.name}' was drawn in another frame of reference than the "
+                "image's, so their positions are unrelated. Use the image that it was drawn on, or "
+                "register them."
             )
-        return shares >= (threshold or 1), grid
+        return None if found is None else found[0]
+
+    def _filled(
+        self, number: int, source: Slices | None, image: OpenedImage
+    ) -> tuple[SlicedMask, tuple[str, ...]]:
+        structure = self._structure(number)
+        series = image.uid(SERIES)
+        if series and not self.source_series:
+            source = image.slices  # Contours that name no series, and lie on this one's slices.
+        if source is not None and (mask := fill_on_source(structure, source)):
+            return mask, ()
+        others = [self._structure(other) for other in self._closed_contours if other != number]
+        is_other = bool(series and self.source_series) and series not in self.source_series
+        mask = fill_on_own_planes(structure, image.slices, others, is_other)
+        return mask, (_NO_SOURCE,) if is_other else ()
+
+    def _structure(self, number: int) -> Structure:
+        items = self._closed_contours[number]
+        contours = [positions_in(item, "ContourData") for item in items]
+        for item, points in zip(items, contours, strict=True):
+            # A writer may count a closing point that it leaves out, or the other way round.
+            if abs((item.number("NumberOfContourPoints") or len(points)) - len(points)) > 1:
+                raise item.garbled("NumberOfContourPoints", item.text("NumberOfContourPoints"))
+        return Structure(contours, any(item.text("ContourGeometricType") == _XOR for item in items))
+
+    @cached_property
+    def _closed_contours(self) -> dict[int, list[Tags]]:
+        """The items that hold each structure's closed contours, by its number."""
+        found: dict[int, list[Tags]] = {}
+        for roi in self._header.items("ROIContourSequence"):
+            for item in roi.items("ContourSequence"):
+                kind = item.text("ContourGeometricType")
+                if kind in _CLOSED:
+                    found.setdefault(roi.whole_number("ReferencedROINumber"), []).append(item)
+                elif kind not in _NOT_CLOSED:
+                    raise item.garbled("ContourGeometricType", kind)
+        return found
+
+    def _listed_in_seg(self) -> list[Segment]:
+        drawn = None
+        if self._header.text("SegmentationType") != "LABELMAP":
+            drawn = {frame.number("ReferencedSegmentNumber") for frame in self._header.frames()}
+        background = self._header.number("PixelPaddingValue") or 0
+        segments = []
+        for item in self._header.items("SegmentSequence"):
+            number = item.whole_number("SegmentNumber")
+            has_volume = number != background if drawn is None else bool(drawn & {number, None})
+            segments.append(Segment(item.text("SegmentLabel") or str(number), number, has_volume))
+        return segments
 
 
 def open_segments(source: str | os.PathLike[str]) -> Segments:
     """Open an RTSTRUCT or SEG file, or the only one in a folder."""
     path = Path(source)
-    files = [path] if path.is_file() else sorted(filter(Path.is_file, path.rglob("*")))
-    headers = [h for h in map(read_header, files) if h and h.get("Modality") in MASK_MODALITIES]
-    if len(headers) != 1:
-        found = ", ".join(f"'{header.filename}'" for header in headers) or "none"
+    headers = filter(None, map(read_header, files_at(path)))
+    masks = [header for header in headers if header.text("Modality") in MASK_MODALITIES]
+    if len(masks) != 1:
+        found = ", ".join(f"'{header.path}'" for header in masks) or "none"
         raise InputError(
             f"A DICOM mask is one RTSTRUCT or SEG file, but at '{path}' there are: {found}."
         )
-    return Segments(headers[0])
+    return Segments(masks[0])

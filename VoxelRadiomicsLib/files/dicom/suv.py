@@ -1,194 +1,260 @@
 """From a PET series' own units to body-weight SUV. What the tags do not say is never guessed."""
 
-import math
-from datetime import datetime, timedelta
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
-from pydicom import Dataset
-from pydicom.valuerep import DA, DT, TM
 
+from VoxelRadiomicsLib.files.dicom.injection import longest_uptake, uptake_until
+from VoxelRadiomicsLib.files.dicom.scales import Scale
+from VoxelRadiomicsLib.files.dicom.scan_times import ScanTimes
+from VoxelRadiomicsLib.files.dicom.tags import Tags
 from VoxelRadiomicsLib.files.dose import Dose
 from VoxelRadiomicsLib.images.grid import Array
+from VoxelRadiomicsLib.images.scan import Uptake
 from VoxelRadiomicsLib.runtime.errors import InputError
 
-_PHILIPS_SUV_FACTOR, _PHILIPS_ACTIVITY_FACTOR = 0x70531000, 0x70531009
-_GE_SCAN_TIME = 0x0009100D
-_MOST_HALF_LIVES = 7
+Value = TypeVar("Value")
+
+_PHILIPS_SUV_FACTOR = 0x70531000
+_PHILIPS_ACTIVITY_FACTOR = 0x70531009
+_UNITS_OF_CODE = {
+    "bq/ml": "BQML",
+    "g/ml{suvbw}": "BW",
+    "{suvbw}g/ml": "BW",
+    "g/ml{suvlbm}": "LBM",
+    "g/ml{suvlbm(james128)}": "LBMJAMES128",
+    "g/ml{suvlbm(janma)}": "LBMJANMA",
+    "g/ml{suvibw}": "IBW",
+    "cm2/ml{suvbsa}": "BSA",
+}
+_SUV_TYPES = ("BW", "LBM", "LBMJAMES128", "LBMJANMA", "IBW", "BSA")
+_GRAMS_IN_A_KG = 1000
+_BQ_IN_A_MBQ = 1e6
+_WEIGHTS_KG = (0.01, 700)
+_DOSES_MBQ = (1, 10_000)
+_HEIGHTS_CM = (20, 260)
+_HALF_LIVES_S = (60, 1e8)
+_GIVE_WEIGHT = "Give the weight in a weight_kg column of the cohort table, or with --weight-kg."
+_GIVE_DOSE = "Give the injected dose in a dose_mbq column of the cohort table, or with --dose-mbq."
 
 
-def is_attenuation_corrected(header: Dataset) -> bool:
+def is_attenuation_corrected(header: Tags) -> bool:
     """A series that lists no corrections at all is taken to be."""
-    return "ATTN" in (header.get("CorrectedImage") or ["ATTN"])
+    listed = header.words("CorrectedImage") or ["ATTN"]
+    return "ATTN" in listed and header.text("AttenuationCorrected") != "NO"
 
 
-def suv_factors(headers: list[Dataset], dose: Dose) -> Array:
-    """Return what each slice's rescaled values are multiplied by."""
-    if not is_attenuation_corrected(headers[0]):
+def suv_factors(frames: list[Tags], scales: list[Scale], stated: Dose) -> tuple[Array, Uptake]:
+    """Return what each frame's physical values are multiplied by, and the values behind that."""
+    if not all(map(is_attenuation_corrected, frames)):
         raise InputError(
             "The PET is not corrected for attenuation, so it has no SUV. Use the corrected series."
         )
-    starts = [start for header in headers if (start := _moment(header, "Acquisition"))]
-    return np.array([_factor(header, dose, min(starts, default=None)) for header in headers])
-
-
-def _factor(header: Dataset, dose: Dose, first_acquired: datetime | None) -> float:
-    units = _required(header, "Units")
-    if units in ("GML", "CM2ML"):
-        kind = header.get("SUVType") or ("BW" if units == "GML" else "BSA")
-        return 1.0 if kind == "BW" else _weight(header, dose) / _body_size(header, dose, kind)
-    to_becquerels = 1.0
-    if units == "CNTS":
-        to_becquerels = _philips(header, _PHILIPS_ACTIVITY_FACTOR)
-        if not to_becquerels and (to_suv := _philips(header, _PHILIPS_SUV_FACTOR)):
-            return to_suv
-    if units not in ("BQML", "CNTS") or not to_becquerels:
+    pet = _Pet(frames, stated)
+    units = _shared("Units", [_units(*pair) for pair in zip(frames, scales, strict=True)])
+    if units == "BQML":
+        factors = pet.suv_per_becquerel()
+    elif units in _SUV_TYPES:
+        factors = pet.suv_per_suv(units)
+    elif units == "CNTS" and (to_becquerels := _philips(frames, _PHILIPS_ACTIVITY_FACTOR)).all():
+        factors = to_becquerels * pet.suv_per_becquerel()
+    elif units == "CNTS" and (to_suv := _philips(frames, _PHILIPS_SUV_FACTOR)).all():
+        factors = to_suv * pet.suv_per_suv("BW")
+    else:
         raise InputError(
-            f"The PET's Units are {units}, with no factor that leads to SUV. Export it in Bq/mL."
+            f"The PET's Units are {units or 'missing'}, with no factor that leads to SUV. "
+            "Export it in Bq/mL."
         )
-    tracer = _required(header, "RadiopharmaceuticalInformationSequence")[0]
-    remaining = _injected(tracer, dose) * _decay(header, tracer, first_acquired)
-    return to_becquerels * 1000 * _weight(header, dose) / remaining
+    return factors, Uptake(*map(_if_known, (pet.minutes, pet.dose_mbq, pet.weight_kg)))
 
 
-def _required(header: Dataset, keyword: str, way_out: str = "") -> Any:
-    if not (value := header.get(keyword)):
-        raise InputError(f"SUV needs the tag {keyword}, which is missing or 0.{way_out}")
+class _Pet:
+    """The values that SUV needs: those that the user stated, or else the tags'."""
+
+    def __init__(self, frames: list[Tags], stated: Dose) -> None:
+        self._frames = frames
+        self._stated = stated
+        by_file = {frame.path: frame for frame in frames}
+        self._files = list(by_file.values())
+
+    def weight_kg(self) -> float:
+        if self._stated.weight_kg is None:
+            return self._tagged_weight()
+        return _as_kg("weight_kg", self._stated.weight_kg)
+
+    def dose_mbq(self) -> float:
+        if self._stated.dose_mbq is None:
+            return self._tagged_dose()
+        return _within("dose_mbq", self._stated.dose_mbq, _DOSES_MBQ, "Give it in MBq.")
+
+    def minutes(self) -> float:
+        """Return the time from the injection to the scan's start."""
+        if self._stated.uptake_min is not None:
+            longest = longest_uptake(self._half_life).total_seconds() / 60
+            return _within(
+                "uptake_min", self._stated.uptake_min, (0, longest), "Give it in minutes."
+            )
+        return self._tagged_uptake / 60
+
+    def suv_per_becquerel(self) -> Array:
+        becquerels = _BQ_IN_A_MBQ * self.dose_mbq() * self._shares_left()
+        return np.asarray(_GRAMS_IN_A_KG * self.weight_kg() / becquerels)
+
+    def suv_per_suv(self, kind: str) -> Array:
+        """Return the factors from the scanner's own SUV, which rests on the tags' values."""
+        stated = self._stated
+        try:
+            if kind != "BW":
+                tagged = _if_known(self._tagged_weight) or self.weight_kg()
+                factor = self.weight_kg() / _body_size(self._files, tagged, kind)
+            elif stated.weight_kg is not None:
+                factor = self.weight_kg() / self._tagged_weight()
+            else:
+                factor = 1.0
+            if stated.dose_mbq is not None:
+                factor *= self._tagged_dose() / self.dose_mbq()
+            if stated.uptake_min is not None:
+                factor *= 2 ** ((60 * self.minutes() - self._tagged_uptake) / self._half_life)
+        except InputError as error:
+            if not stated.stated:
+                raise
+            cause = str(error).partition(" Give ")[0]
+            raise InputError(
+                f"The PET is stored as SUV already, and cannot be corrected to the given "
+                f"{' and '.join(stated.stated)}. {cause} Leave that out, or export it in Bq/mL."
+            ) from error
+        return np.full(len(self._frames), factor)
+
+    def _shares_left(self) -> Array:
+        """Return the share of the dose left at the moment to which each frame's values refer."""
+        correction = self._correction()
+        if correction == "ADMIN":
+            return np.ones(len(self._frames))
+        seconds = np.full(len(self._frames), 60 * self.minutes())
+        if correction == "NONE":
+            times = ScanTimes(self._frames, self._half_life)
+            start = times.start()
+            seconds += [(moment - start).total_seconds() for moment in times.mean_moments()]
+        return np.asarray(0.5 ** (seconds / self._half_life))
+
+    def _correction(self) -> str:
+        enhanced = {"YES": "START", "NO": "NONE"}
+        kinds = [
+            file.text("DecayCorrection") or enhanced.get(file.text("DecayCorrected"), "")
+            for file in self._files
+        ]
+        kind = _shared("DecayCorrection", kinds)
+        if kind not in ("START", "ADMIN", "NONE"):
+            raise InputError(
+                f"SUV needs the tag DecayCorrection to be START, ADMIN or NONE, but it is "
+                f"{kind or 'missing'}. Export the series again."
+            )
+        return kind
+
+    @cached_property
+    def _tagged_uptake(self) -> float:
+        half_life = self._half_life
+        times = ScanTimes(self._frames, half_life)
+        moment = times.reference() if self._correction() == "START" else times.start()
+        uptakes = [uptake_until(moment, own, times, half_life) for own in self._tracers]
+        return _shared("injection time", uptakes)
+
+    def _tagged_weight(self) -> float:
+        return _as_kg("PatientWeight", _number(self._files, "PatientWeight", _GIVE_WEIGHT))
+
+    def _tagged_dose(self) -> float:
+        total = _number(self._tracers, "RadionuclideTotalDose", _GIVE_DOSE)
+        # Slices should state Bq, and enhanced files MBq. No real dose could be read both ways.
+        mbq = total if total <= _DOSES_MBQ[1] else total / _BQ_IN_A_MBQ
+        if not _DOSES_MBQ[0] <= mbq <= _DOSES_MBQ[1]:
+            raise InputError(f"A RadionuclideTotalDose of {total:g} is implausible. {_GIVE_DOSE}")
+        return mbq
+
+    @cached_property
+    def _half_life(self) -> float:
+        way_out = "Export the series again."
+        seconds = _number(self._tracers, "RadionuclideHalfLife", way_out)
+        return _within("RadionuclideHalfLife", seconds, _HALF_LIVES_S, way_out)
+
+    @cached_property
+    def _tracers(self) -> list[Tags]:
+        keyword = "RadiopharmaceuticalInformationSequence"
+        return [file.needed(keyword, file.items(keyword) or None)[0] for file in self._files]
+
+
+def _units(frame: Tags, scale: Scale) -> str:
+    """Return BQML, CNTS or the like, or for an SUV its type."""
+    if mapped := _UNITS_OF_CODE.get(scale.unit.lower()):
+        return mapped
+    units = frame.text("Units") or frame.text("RescaleType")
+    if units == "CM2ML":
+        return frame.text("SUVType") or "BSA"
+    return (frame.text("SUVType") or "BW") if units == "GML" else units
+
+
+def _philips(frames: list[Tags], tag: int) -> Array:
+    """Return each frame's private factor, or 0."""
+    if "PHILIPS" not in frames[0].text("Manufacturer").upper():
+        return np.zeros(len(frames))
+    return np.array([max(frame.number(tag) or 0, 0) for frame in frames])
+
+
+def _shared(name: str, values: Sequence[Value]) -> Value:
+    if len(distinct := set(values)) > 1:
+        listed = " and ".join(sorted(str(value or "none") for value in distinct)[:2])
+        raise InputError(f"The slices differ in {name}: {listed}. Export the series again.")
+    return values[0]
+
+
+def _number(files: list[Tags], keyword: str, way_out: str) -> float:
+    number = _shared(keyword, [file.number(keyword) for file in files])
+    if not number:
+        raise InputError(f"SUV needs the tag {keyword}, which is missing or 0. {way_out}")
+    return number
+
+
+def _within(name: str, value: float, limits: tuple[float, float], way_out: str) -> float:
+    if not limits[0] <= value <= limits[1]:
+        raise InputError(f"A {name} of {value:g} is implausible. {way_out}")
     return value
 
 
-def _private(header: Dataset, tag: int, maker: str) -> str:
-    if tag not in header or maker not in str(header.get("Manufacturer")).upper():
-        return ""
-    value = header[tag].value or ""
-    return (value.decode("latin-1") if isinstance(value, bytes) else str(value)).strip(" \0")
+def _as_kg(name: str, weight: float) -> float:
+    """Nobody weighs over 1,000 kg, so such a weight was entered in grams."""
+    kg = weight / _GRAMS_IN_A_KG if weight > _GRAMS_IN_A_KG else weight
+    return _within(name, kg, _WEIGHTS_KG, _GIVE_WEIGHT)
 
 
-def _philips(header: Dataset, tag: int) -> float:
-    return float(_private(header, tag, "PHILIPS") or 0)
+def _if_known(read: Callable[[], float]) -> float | None:
+    with suppress(InputError):
+        return read()
+    return None
 
 
-def _weight(header: Dataset, dose: Dose) -> float:
-    way_out = " Give the weight in a weight_kg column of the cohort table, or with --weight-kg."
-    weight = dose.weight_kg or float(_required(header, "PatientWeight", way_out))
-    if not 0 < weight < 700:
-        raise InputError(f"A PatientWeight of {weight:g} kg is implausible.{way_out}")
-    return weight
-
-
-def _injected(tracer: Dataset, dose: Dose) -> float:
-    way_out = (
-        " Give the injected dose in a dose_mbq column of the cohort table, or with --dose-mbq."
-    )
-    total = (
-        1e6 * dose.dose_mbq
-        if dose.dose_mbq
-        else float(_required(tracer, "RadionuclideTotalDose", way_out))
-    )
-    # The standard says Bq, and some scanners write MBq. No real dose could be read both ways.
-    becquerels = total * 1e6 if total < 1e4 else total
-    if not 1e6 <= becquerels <= 1e10:
-        raise InputError(f"A RadionuclideTotalDose of {total:g} is implausible.{way_out}")
-    return becquerels
-
-
-def _body_size(header: Dataset, dose: Dose, kind: str) -> float:
+def _body_size(files: list[Tags], kg: float, kind: str) -> float:
     """Return the mass in kg, or the area in 1,000 cm^2, that the stored SUV was normalised by."""
-    kg, cm = _weight(header, dose), 100 * float(_required(header, "PatientSize"))
-    if not 20 < cm < 260:
-        raise InputError(f"A PatientSize of {cm / 100:g} m is implausible.")
+    way_out = "Export the PET in Bq/mL."
+    size = _number(files, "PatientSize", way_out)
+    # It should be in metres, and is often entered in centimetres.
+    cm = _within("PatientSize", size if size > _HEIGHTS_CM[0] else 100 * size, _HEIGHTS_CM, way_out)
     if kind == "BSA":
         return float(0.07184 * kg**0.425 * cm**0.725)
-    ratio, index = (kg / cm) ** 2, kg / (cm / 100) ** 2
-    by_sex = {
+    ratio = (kg / cm) ** 2
+    index = kg / (cm / 100) ** 2
+    male, female = {
         "LBM": (1.10 * kg - 120 * ratio, 1.07 * kg - 148 * ratio),
         "LBMJAMES128": (1.10 * kg - 128 * ratio, 1.07 * kg - 148 * ratio),
         "LBMJANMA": (9270 * kg / (6680 + 216 * index), 9270 * kg / (8780 + 244 * index)),
         "IBW": (48 + 1.06 * (cm - 152), 45.5 + 0.91 * (cm - 152)),
-    }
-    if kind not in by_sex:
-        raise InputError(f"The SUVType {kind} cannot be converted to body weight.")
-    male, female = by_sex[kind]
-    return {"M": male, "F": female}.get(_required(header, "PatientSex"), (male + female) / 2)
-
-
-def _decay(header: Dataset, tracer: Dataset, first_acquired: datetime | None) -> float:
-    """Return the share of the dose left at the moment to which the slice's values refer."""
-    correction = _required(header, "DecayCorrection")
-    if correction == "ADMIN":
-        return 1.0
-    half_life = float(_required(tracer, "RadionuclideHalfLife"))
-    if correction == "NONE":
-        moment = _acquired(header) + _time_to_mean_rate(header, half_life)
-    else:
-        moment = _scan_start(header, half_life, first_acquired)
-    return float(0.5 ** (_uptake(tracer, moment, half_life) / half_life))
-
-
-def _scan_start(header: Dataset, half_life: float, first_acquired: datetime | None) -> datetime:
-    if stated := _private(header, _GE_SCAN_TIME, "GE"):
-        return _local(stated)
-    series = _moment(header, "Series")
-    if series and series <= (first_acquired or series) + timedelta(seconds=1):
-        return series
-    # Reprocessing has overwritten the series' time, so work back from this frame's own.
-    if header.get("FrameReferenceTime") is None:
+    }[kind]
+    by_sex = {"M": male, "F": female, "O": (male + female) / 2}
+    sex = _shared("PatientSex", [file.text("PatientSex") for file in files])
+    if sex not in by_sex or by_sex[sex] <= 0:
         raise InputError(
-            "SeriesTime is missing or after the scan, and there is no FrameReferenceTime to use "
-            "instead."
+            f"The {kind} mass cannot be worked out for a PatientSex of '{sex}', {kg:g} kg and "
+            f"{cm:g} cm. {way_out}"
         )
-    start = _acquired(header) - timedelta(milliseconds=float(header.FrameReferenceTime))
-    is_ge = str(header.get("Manufacturer")).upper().startswith("GE")
-    return start if is_ge else start + _time_to_mean_rate(header, half_life)
-
-
-def _time_to_mean_rate(header: Dataset, half_life: float) -> timedelta:
-    rate = math.log(2) / half_life
-    decays = rate * float(_required(header, "ActualFrameDuration")) / 1000
-    return timedelta(seconds=math.log(decays / -math.expm1(-decays)) / rate)
-
-
-def _uptake(tracer: Dataset, moment: datetime, half_life: float) -> float:
-    """Return the seconds since the injection."""
-    longest = _MOST_HALF_LIVES * half_life
-    if stated := tracer.get("RadiopharmaceuticalStartDateTime"):
-        seconds = (moment - _local(str(stated))).total_seconds()
-    else:
-        clock = TM(str(_required(tracer, "RadiopharmaceuticalStartTime")))
-        seconds = (moment - datetime.combine(moment.date(), clock)).total_seconds()
-        if half_life > 6 * 3600:
-            raise InputError(
-                "SUV of this long-lived tracer needs the injection's day: "
-                "RadiopharmaceuticalStartDateTime."
-            )
-    if longest < 86400:
-        # The clock alone settles it, across midnight and where anonymising shifted only some dates.
-        seconds = (seconds + 600) % 86400 - 600
-    if not -600 <= seconds <= longest:
-        raise InputError(
-            f"The tags put the scan {seconds / 3600:.1f} hours after the injection, which is "
-            "implausible. "
-            "Check RadiopharmaceuticalStartTime and SeriesTime."
-        )
-    return seconds
-
-
-def _local(stamp: str) -> datetime:
-    """Read a date and time as the scanner's clock showed it."""
-    return datetime.combine((moment := DT(stamp)).date(), moment.time())
-
-
-def _acquired(header: Dataset) -> datetime:
-    if not (moment := _moment(header, "Acquisition")):
-        raise InputError(
-            "SUV needs the tags AcquisitionDate and AcquisitionTime, which are missing."
-        )
-    return moment
-
-
-def _moment(header: Dataset, event: str) -> datetime | None:
-    day, clock = header.get(f"{event}Date") or header.get("SeriesDate"), header.get(f"{event}Time")
-    if day and clock:
-        return datetime.combine(DA(str(day)), TM(str(clock)))
-    stamp = header.get("AcquisitionDateTime") if event == "Acquisition" else None
-    return _local(str(stamp)) if stamp else None
+    return by_sex[sex]

@@ -1,0 +1,95 @@
+"""Finding the files of one DICOM series."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from VoxelRadiomicsLib.files.dicom.tags import Tags, read_header
+from VoxelRadiomicsLib.runtime.errors import InputError
+
+IMAGE_MODALITIES = ("CT", "MR", "PT", "NM")
+
+_STORAGE = "1.2.840.10008.5.1.4.1.1."
+_CLASSES_WITHOUT_SLICES = ("4.2", "11", "66", "88", "104")
+"""Spectra, presentation states, raw data, reports and documents, which may say CT or MR too."""
+_NOT_SLICES = {"LOCALIZER", "SCOUT", "SCREEN SAVE", "DOSE_INFO", "DOSE REPORT", "CT_SOM5 PROT"}
+_TELL_SERIES_APART = ("StudyInstanceUID", "Modality", "SeriesNumber", "SeriesDescription")
+
+
+def files_at(path: Path) -> list[Path]:
+    """Return a file, or all the files under a folder."""
+    return [path] if path.is_file() else sorted(filter(Path.is_file, path.rglob("*")))
+
+
+def is_slice(header: Tags) -> bool:
+    """Tell whether a file is part of a scan, rather than a scout view, a mask or a report."""
+    if header.text("Modality") not in IMAGE_MODALITIES:
+        return False
+    kind = header.text("SOPClassUID").removeprefix(_STORAGE) + "."
+    if kind.startswith(tuple(f"{start}." for start in _CLASSES_WITHOUT_SLICES)):
+        return False
+    image_type = set(header.words("ImageType"))
+    if image_type & _NOT_SLICES:
+        return False
+    # A picture of a dose report or a protocol is a secondary image that lies nowhere.
+    is_secondary = kind.startswith("7.") or "SECONDARY" in image_type
+    places = ("ImagePositionPatient", "PerFrameFunctionalGroupsSequence")
+    return not is_secondary or any(map(header.has, places))
+
+
+def series_key(header: Tags) -> str:
+    """Return a file's series: its UID or, where anonymising removed that, what else tells."""
+    return header.text("SeriesInstanceUID") or "|".join(map(header.text, _TELL_SERIES_APART))
+
+
+def group_series(files: Iterable[Path]) -> dict[str, list[Tags]]:
+    """Return the headers of the image files, by series. Copies of a file count once."""
+    series: dict[str, dict[tuple[str, ...], Tags]] = defaultdict(dict)
+    for header in filter(None, map(read_header, files)):
+        if is_slice(header):
+            series[series_key(header)][_instance_key(header)] = header
+    return {uid: list(headers.values()) for uid, headers in series.items()}
+
+
+def modality_tag(path: Path) -> str | None:
+    """Return the Modality of a file, or of a folder's first slice, without reading the rest."""
+    for file in files_at(path):
+        header = read_header(file)
+        if header is not None and is_slice(header):
+            return header.text("Modality")
+    return None
+
+
+def series_at(path: Path) -> list[Tags]:
+    """Return the headers of a folder's only series, or of the series that a file belongs to."""
+    if path.is_file():
+        header = read_header(path)
+        series = group_series(sorted(filter(Path.is_file, path.parent.iterdir())))
+        if header is None or series_key(header) not in series:
+            raise InputError(
+                f"'{path}' is not a DICOM CT, MR or PET image. Are image and mask swapped?"
+            )
+        return series[series_key(header)]
+    found = list(group_series(files_at(path)).values())
+    if not found:
+        raise InputError(f"There is no DICOM CT, MR or PET image in the folder '{path}'.")
+    if len(found) > 1:
+        listed = "; ".join(map(_described, found))
+        raise InputError(
+            f"There are {len(found)} series in '{path}': {listed}. Name one file of the right one."
+        )
+    return found[0]
+
+
+def _instance_key(header: Tags) -> tuple[str, ...]:
+    """Return what copies of a file share. Some anonymisers give every slice the same UID."""
+    uid = header.text("SOPInstanceUID") or str(header.path)
+    return uid, header.text("InstanceNumber"), header.text("ImagePositionPatient")
+
+
+def _described(headers: list[Tags]) -> str:
+    first = headers[0]
+    return (
+        f"{first.text('Modality')} series {first.text('SeriesNumber')} of {len(headers)} files, "
+        f"such as '{first.path}'"
+    )
