@@ -24,6 +24,9 @@ SEGMENT = Option(
     "NAME|LABEL",
     "Which part of the mask. Commas separate accepted names; 1+2 is a union.",
 )
+MASK_HEADER = Option(
+    "mask_header", str, "own|image", "Whose header places a mask of the image's shape."
+)
 THREADS = Option("threads", int, "N", "[default: all cores]")
 MASKED = Option(
     "masked", bool, "", "Whether windows count only the ROI's voxels. [default: masked]"
@@ -53,7 +56,7 @@ IMAGE = (
     Option("distances", str, "D,..", "Voxels between a GLCM's pairs. [default: 1]", numbers),
     SEGMENT,
     Option("mask_threshold", float, "X", "Cut a mask of probabilities here."),
-    Option("mask_header", str, "own|image", "Whose header places a mask of the image's shape."),
+    MASK_HEADER,
     Option("in_plane", bool, "", "Keep windows and textures within slices."),
     Option("conventions", str, "ibsi|pyradiomics", "[default: ibsi]"),
     THREADS,
