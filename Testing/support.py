@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
+from VoxelRadiomicsLib.files.itk_files import read_with_itk, write_with_itk
+
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT.parent / "shared" / "data"
 SARCOMA = DATA / "sarcoma"
@@ -28,7 +30,7 @@ def image_of(array, spacing=None, origin=None, direction=None):
 
 
 def array_of(image):
-    return sitk.GetArrayFromImage(sitk.ReadImage(image) if isinstance(image, Path) else image)
+    return sitk.GetArrayFromImage(read_with_itk(image) if isinstance(image, Path) else image)
 
 
 def ball(shape, radius, centre=None):
@@ -42,7 +44,7 @@ def sarcoma_scan(patient, name):
 
 def saved(path, image):
     path.parent.mkdir(parents=True, exist_ok=True)
-    sitk.WriteImage(image, str(path))
+    write_with_itk(image, path)
     return path
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pandas as pd
-import SimpleITK as sitk
 
 import VoxelRadiomicsLib as vr
 from Testing import cohorts
 from Testing.dicom_files import pet_series, series, square, structure_set
 from Testing.support import SARCOMA, cli, files_in, needs_data, saved
+from VoxelRadiomicsLib.files.itk_files import read_with_itk
 
 
 def export(folder, patients=3):
@@ -112,7 +112,7 @@ def test_check_finds_swapped_images_and_one_scan_under_two_ids(tmp_path):
     cohort = cohorts.pet_ct_cohort(tmp_path, 4)
     table = pd.read_csv(cohort)
     table.loc[0, ["PET_image", "CT_image"]] = table.loc[0, ["CT_image", "PET_image"]].to_numpy()
-    saved(tmp_path / "copy.nii.gz", sitk.ReadImage(tmp_path / table.CT_image[1]))
+    saved(tmp_path / "copy.nii.gz", read_with_itk(tmp_path / table.CT_image[1]))
     table.loc[2, "CT_image"] = "copy.nii.gz"
     table.assign(person=["a", "b", "b", "c"]).to_csv(cohort, index=False)
     printed = cli("check", cohort, status=2)

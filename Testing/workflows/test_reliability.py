@@ -16,6 +16,7 @@ import SimpleITK as sitk
 import VoxelRadiomicsLib as vr
 from Testing import cohorts
 from Testing.support import cli, files_in
+from VoxelRadiomicsLib.files.itk_files import read_with_itk, write_with_itk
 from VoxelRadiomicsLib.runtime.output_folder import OutputFolder
 
 
@@ -62,7 +63,7 @@ def test_only_what_changed_is_recomputed(cohort, tmp_path, new_cache):
     table, _, computed = extract(cohort, tmp_path / "c")
     assert (computed, table.equals(first)) == (1, True)
     mask = cohort.parent / "P04/mask.nrrd"
-    sitk.WriteImage(sitk.BinaryErode(sitk.ReadImage(mask)), mask)
+    write_with_itk(sitk.BinaryErode(read_with_itk(mask)), mask)
     table, _, computed = extract(cohort, tmp_path / "d")
     assert (computed, table.patient_id[(table != first).any(axis=1)].tolist()) == (1, ["P04"])
 
@@ -75,9 +76,9 @@ def test_what_an_earlier_study_cached_changes_no_digit(cohort, unbroken, tmp_pat
 
 
 def test_bad_patients_are_named_and_the_rest_go_on(cohort, tmp_path):
-    sitk.WriteImage(sitk.ReadImage(mask := cohort.parent / "P00/mask.nrrd") * 0, mask)
+    write_with_itk(read_with_itk(mask := cohort.parent / "P00/mask.nrrd") * 0, mask)
     (image := cohort.parent / "P01/CT_image.nrrd").write_bytes(image.read_bytes()[:999])
-    sitk.WriteImage(sitk.ReadImage(faint := cohort.parent / "P02/PET_image.nrrd") * 0.01, faint)
+    write_with_itk(read_with_itk(faint := cohort.parent / "P02/PET_image.nrrd") * 0.01, faint)
     assert "failed and were left out: P00, P01" in cli(*command(cohort, tmp_path / "out"), status=1)
     status = pd.read_csv(tmp_path / "out/status.csv").fillna("")
     assert status.status.tolist() == ["failed"] * 2 + ["used"] * 10
@@ -243,7 +244,7 @@ def test_a_mask_saved_during_a_run_stops_it_and_leaves_no_wrong_value(cohort, tm
 
     def progress(stage, share):
         if stage == "Extracting features" and mask.read_bytes() == original:
-            sitk.WriteImage(sitk.BinaryErode(sitk.ReadImage(mask)), mask)
+            write_with_itk(sitk.BinaryErode(read_with_itk(mask)), mask)
 
     with pytest.raises(vr.InputError, match="mask of P04 changed during the run"):
         vr.extract_features(cohort, out=tmp_path / "a", settings=cohorts.QUICK, progress=progress)

@@ -28,6 +28,9 @@ _CHECK_COLUMNS = [
     "maximum",
     "grey_levels",
     "overlap",
+    "uptake_min",
+    "dose_mbq",
+    "weight_kg",
 ]
 
 
@@ -59,7 +62,7 @@ def check(cohort: CohortTable, *, options: dict[str, Any]) -> None:
     """List every problem of a cohort, before any long work."""
     with showing_progress() as progress:
         roster = vr.check_cohort(cohort, progress=progress, **options)
-    show_table(roster.details()[_CHECK_COLUMNS])
+    show_table(roster.details().filter(_CHECK_COLUMNS))
     for patient, notes in roster.notes.items():
         print(f"{patient}: {' '.join(notes)}")
     with_words = options.get("preset") == "visual-words" or "words" in options.get("pooling", "")

@@ -142,5 +142,7 @@ def _note_findings(roster: Roster, patient: Patient) -> None:
         if facts.overlap is not None and facts.overlap < _LOW_OVERLAP:
             dice = f"Dice {facts.overlap:.2f}"
             roster.note(patient, f"The ROIs of {name} and {lead} disagree ({dice}).")
+        if facts.reading_notes:
+            roster.note(patient, f"{name}: {patient.without_paths(facts.reading_notes)}")
         if count := facts.non_finite_voxels:
             roster.note(patient, f"{name} has {count} NaN or infinite voxels, left out.")

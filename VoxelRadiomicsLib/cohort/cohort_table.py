@@ -19,7 +19,7 @@ from VoxelRadiomicsLib.runtime.names import plain
 _IMAGE_HEADER = re.compile(r"(?i)(?:(.+?)[\s_.-]+)?image")
 _UNNAMED = "image"
 """The name of the image in a column called just that, as in PyRadiomics' batch tables."""
-_SHARED_ROLES = ("mask", "mask2", "segment", "weight_kg", "dose_mbq")
+_SHARED_ROLES = ("mask", "mask2", "segment", *Dose._fields)
 
 
 def image_names(table: Table) -> list[str]:
@@ -112,11 +112,10 @@ def _add_image(table: Table, name: str, patients: list[Patient], problems: list[
             f"'{table.path}' has no column {name}_mask, nor one called mask for all images."
         )
     segments = role_header(table, name, "segment")
-    weights = _amounts(table, name, "weight_kg")
-    doses = _amounts(table, name, "dose_mbq")
+    amounts = [_amounts(table, name, role) for role in Dose._fields]
     for patient in patients:
         segment = table[segments][patient.row] if segments else ""
-        dose = Dose(weights[patient.row], doses[patient.row])
+        dose = Dose(*(column[patient.row] for column in amounts))
         patient.images[name] = ImageFiles({}, _segment_in(segment), dose)
     for role in ROLES:
         if header := role_header(table, name, role):

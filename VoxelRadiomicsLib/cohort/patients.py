@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from VoxelRadiomicsLib.files.image_files import ImageFiles, content_digest
+from VoxelRadiomicsLib.files.image_files import ImageFiles
 from VoxelRadiomicsLib.files.tables import Table
 from VoxelRadiomicsLib.images.scan import Scan
 from VoxelRadiomicsLib.measuring.channels import Channels
@@ -65,16 +65,15 @@ class Patient:
 
     def _refuse_changed_files(self) -> None:
         for name, files in self.images.items():
-            for role, digest in files.digests.items():
-                try:
-                    is_unchanged = content_digest(files.paths[role], role) == digest
-                except FileNotFoundError:
-                    is_unchanged = False
-                if not is_unchanged:
-                    raise InputError(
-                        f"The {name}_{role} of {self.id} changed during the run, so no results "
-                        "were written. Run it again: only that patient is computed anew."
-                    )
+            try:
+                now = replace(files).hash()
+            except FileNotFoundError:
+                now = {}
+            if roles := [role for role, digest in files.digests.items() if now.get(role) != digest]:
+                raise InputError(
+                    f"The {name}_{roles[0]} of {self.id} changed during the run, so no results "
+                    "were written. Run it again: only that patient is computed anew."
+                )
 
     def without_paths(self, message: str) -> str:
         """Put column names in place of paths, which often hold patients' names."""

@@ -26,7 +26,8 @@ def build_cohort(
         folder: Holds DICOM, NIfTI, NRRD or MHA files, at any depth.
         out: The table to write, as .csv, .tsv or .xlsx.
         sheet: A clinical table or DataFrame, whose columns are joined by patient ID.
-        segment: The masks' segment, where they hold several. Commas separate accepted names.
+        segment: The masks' segment, where they hold several. Commas separate accepted names,
+            and `+` unites segments.
         overwrite: Whether to replace another table that this wrote there.
         progress: Called with a stage and its finished share. It may raise `Cancelled`.
 
