@@ -127,6 +127,19 @@ def test_an_roi_is_too_small_just_when_it_is_for_pyradiomics(key, lowest_refused
         vr.region_features(IMAGE, mask, refused)
 
 
+@pytest.mark.parametrize("padding", range(8))
+def test_new_voxels_exactly_between_two_old_ones_fall_as_in_pyradiomics(padding):
+    geometry = (0.7, 0.7, 2.1), (-116.54304, -48.144654, 9.45000000000003)
+    image, mask = image_of(array_of(IMAGE), *geometry), image_of(ROI, *geometry)
+    parameters = {
+        "setting": {"resampledPixelSpacing": [1.4, 2, 2], "padDistance": padding},
+        "featureClass": {"shape": ["VoxelVolume", "Flatness"]},
+    }
+    theirs = featureextractor.RadiomicsFeatureExtractor(parameters).execute(image, mask)
+    for row in vr.region_features(image, mask, parameters).itertuples():
+        assert row.value == pytest.approx(float(theirs[f"original_{row.feature}"]), 1e-9)
+
+
 def test_every_key_may_be_written_out_at_its_default():
     defaults = featureextractor.RadiomicsFeatureExtractor().settings | {
         "binWidth": 25,

@@ -38,6 +38,7 @@ _COUNT_LIMITS = {
     "ivh_bin_count": (2, MAX_LEVELS),
     "minimum_voxels": (1, math.inf),
     "minimum_dimensions": (1, 3),
+    "pad_distance": (0, 255),
     "threads": (1, math.inf),
 }
 _BINS = 32
@@ -136,6 +137,9 @@ class Settings:
     """Take the mask's voxels at or above this value, for a mask of probabilities."""
     conventions: str = "ibsi"
     """"ibsi" or "pyradiomics": whose grid, bins and edge cases to follow."""
+    pad_distance: int | None = None
+    """PyRadiomics' padDistance. Its rounding errors depend on it, and they decide where a new voxel
+    exactly between two old ones takes its mask value from."""
     threads: int | None = None
     """By default, all cores. Results do not depend on it."""
 

@@ -153,6 +153,7 @@ def _preparation(given: Options) -> Options:
         "segment": given["label"],
         "spacing": [*spacing, 0][:3] if spacing else "native",
         "interpolation": _INTERPOLATIONS[str(given["interpolator"])],
+        "pad_distance": given["padDistance"],
         "minimum_dimensions": given["minimumROIDimensions"],
     }
     if given["minimumROISize"] is not None:  # An ROI of just that size is refused too.

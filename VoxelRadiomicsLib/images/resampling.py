@@ -54,7 +54,10 @@ def resample_mask(
     """Return an aligned mask on the part of the target grid around it, with a margin in voxels."""
     grid = target.cropped(target.box_around(mask.grid.corners(), margin))
     grid.refuse_if_huge()
-    if target == image or settings.conventions == "pyradiomics":
+    is_nearest = target == image or settings.conventions == "pyradiomics"
+    if is_nearest and target != image and settings.pad_distance is not None:
+        voxels = _rounded_as_pyradiomics(mask, image, target, settings.pad_distance).on(grid)
+    elif is_nearest:
         voxels = mask.on(grid)
     else:
         # Background around the mask, except where it meets the image's edge, which repeats.
@@ -67,6 +70,23 @@ def resample_mask(
             "Choose a smaller spacing, or 'native'."
         )
     return Mask(voxels, grid).cropped(margin)
+
+
+def _rounded_as_pyradiomics(mask: Mask, image: Grid, target: Grid, padding: int) -> Mask:
+    """Take the nearest neighbours on the very box that PyRadiomics does, so ties fall alike."""
+    box = image.box_of(mask.grid)[::-1]
+    old, new = np.array(image.spacing), np.array(target.spacing)
+    ratio = old / new
+    low = np.floor((np.array([part.start for part in box]) - 0.5) * ratio - padding).clip(0)
+    high = np.ceil((np.array([part.stop for part in box]) - 0.5) * ratio + padding)
+    size = np.minimum(high + 1, target.size) - low
+    from_origin = replace(image, size=tuple(part.stop for part in box))
+    source = from_origin.image(mask.on(from_origin))
+    first = 0.5 * (new - old) / old + low / ratio
+    origin = source.TransformContinuousIndexToPhysicalPoint(first.tolist())
+    grid = replace(target, size=tuple(size.astype(int).tolist()), origin=origin)
+    grid.refuse_if_huge()
+    return Mask(grid.sample(source, sitk.sitkNearestNeighbor) > 0, grid)
 
 
 def filled(values: Array, missing: Array, grid: Grid) -> Array:
