@@ -7,9 +7,10 @@ import SimpleITK as sitk
 
 import VoxelRadiomicsLib as vr
 from Testing.support import ball, cli, image_of, rotation, saved
-from VoxelRadiomicsLib.files.fat_spheres import read_spheres
+from VoxelRadiomicsLib.files.fat_spheres import read_fat, read_spheres, spheres_json
 from VoxelRadiomicsLib.files.images import read_volume
 from VoxelRadiomicsLib.files.scans import read_scan
+from VoxelRadiomicsLib.images.fat import Sphere
 
 VALUES = np.random.default_rng(0).integers(0, 999, (20, 22, 24)).astype(np.int16)
 ROI = ball(VALUES.shape, 3.5, (6, 8, 7))
@@ -68,6 +69,12 @@ def test_a_shear_between_slices_is_read_and_one_within_them_is_refused(tmp_path,
     skewed = nifti(tmp_path / "skewed.nii", VALUES, affine(np.roll(leaning, (2, 2), (0, 1))), qform)
     with pytest.raises(vr.InputError, match="sheared within each slice"):
         read_volume(skewed)
+
+
+def test_a_nifti_pair_is_placed_by_its_sform_too(tmp_path):
+    nifti(tmp_path / "image.img", VALUES, affine(), np.eye(4), 2, nibabel.Nifti1Pair)
+    for name in ("image.hdr", "image.img"):
+        assert read_volume(tmp_path / name).GetOrigin() == ORIGIN
 
 
 def test_a_2d_nifti_keeps_its_thickness_and_height(tmp_path):
@@ -176,3 +183,24 @@ def test_unplaced_points_of_a_point_list_are_no_spheres(tmp_path):
     ]
     (tmp_path / "fat.fcsv").write_text("\n".join(["# CoordinateSystem = LPS", *rows]))
     assert [sphere.centre[0] for sphere in read_spheres(tmp_path / "fat.fcsv", 3)] == [5, 7]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ('"LPS"', '"ras "', (-1, -2, 3)),
+        ('"LPS"', '"IJK"', "coordinate system"),
+        ("1.0", "null", "three numbers"),
+        ('"label"', '"positionStatus": "Defined", "label"', (1, 2, 3)),
+        ('"label"', '"positionStatus": "placed", "label"', "positionStatus"),
+        ('"label"', '"positionStatus": "undefined", "label"', "no placed point"),
+    ],
+)
+def test_an_edited_point_list_is_read_as_meant_or_refused(tmp_path, old, new, expected):
+    file = tmp_path / "fat.mrk.json"
+    file.write_text(spheres_json([Sphere((1.0, 2.0, 3.0), 4)]).replace(old, new))
+    if isinstance(expected, str):
+        with pytest.raises(vr.InputError, match=expected):
+            read_fat(file, IMAGE, None)
+    else:
+        assert read_spheres(file) == [Sphere(expected, 4)]

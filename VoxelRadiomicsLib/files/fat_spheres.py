@@ -11,6 +11,7 @@ from typing import TypeAlias
 import numpy as np
 import SimpleITK as sitk
 
+from VoxelRadiomicsLib.config.values import one_of
 from VoxelRadiomicsLib.files.images import ImageLike
 from VoxelRadiomicsLib.files.masks import read_mask
 from VoxelRadiomicsLib.images.fat import DEFAULT_RADIUS, Sphere
@@ -18,7 +19,9 @@ from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.images.masks import Mask
 from VoxelRadiomicsLib.runtime.errors import InputError
 
-_RAS_TO_LPS = np.array([-1, -1, 1])
+_SIGNS_TO_LPS = {"lps": (1, 1, 1), "ras": (-1, -1, 1), "1": (1, 1, 1), "0": (-1, -1, 1)}
+"""By coordinate system. Slicer 4 wrote them as numbers."""
+_STATUSES = ("defined", "undefined", "preview", "missing")
 _DESCRIPTION_COLUMN = 12
 _STATUS_COLUMN = 14
 _PLACED = "2"
@@ -59,7 +62,11 @@ def read_fat(fat: FatLike, image: sitk.Image, radius: float | None) -> Mask | li
     if isinstance(fat, list):
         return fat
     if isinstance(fat, str | os.PathLike) and Path(fat).suffix.lower() in (".json", ".fcsv"):
-        return read_spheres(fat, radius)
+        if not (spheres := read_spheres(fat, radius)):
+            raise InputError(
+                f"There is no placed point in '{fat}'. Mark the fat, and save it again."
+            )
+        return spheres
     return read_mask(fat, drawn_on=image)
 
 
@@ -69,15 +76,18 @@ def read_spheres(path: str | os.PathLike[str], radius: float | None = None) -> l
     try:
         text = path.read_text(encoding="utf-8-sig")
         points = _fcsv_points(text) if path.suffix.lower() == ".fcsv" else _json_points(text)
-    except (OSError, ValueError, LookupError, TypeError) as error:
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, csv.Error) as error:
         raise InputError(f"Cannot read '{path}' as a Slicer point list: {error}") from error
-    radii = [radius_in(description) or radius for _, description in points]
-    if not all(radii):
-        raise InputError(
-            f"The points in '{path}' have no radius. State one with --fat-radius "
-            f"(the paper's is {DEFAULT_RADIUS} mm)."
-        )
-    return [Sphere(tuple(c.tolist()), r or 0.0) for (c, _), r in zip(points, radii, strict=True)]
+    spheres = []
+    for centre, description in points:
+        own_radius = radius_in(description) or radius
+        if not own_radius:
+            raise InputError(
+                f"The points in '{path}' have no radius. State one with --fat-radius "
+                f"(the paper's is {DEFAULT_RADIUS} mm)."
+            )
+        spheres.append(Sphere(tuple(centre.tolist()), own_radius))
+    return spheres
 
 
 def _json_points(text: str) -> list[tuple[Array, str]]:
@@ -85,26 +95,33 @@ def _json_points(text: str) -> list[tuple[Array, str]]:
     for markup in json.loads(text)["markups"]:
         if markup["type"] != "Fiducial":
             raise ValueError(f"it holds a markup of type {markup['type']}")
-        scale = _RAS_TO_LPS if markup.get("coordinateSystem") == "RAS" else np.ones(3)
         if markup.get("coordinateUnits", "mm") not in ("mm", ["mm", "UCUM", "millimeter"]):
             raise ValueError(f"its unit is {markup['coordinateUnits']}, not mm")
-        points += [
-            (np.array(point["position"], float) * scale, point.get("description", ""))
-            for point in markup.get("controlPoints", [])
-            if point.get("positionStatus", "defined") == "defined"
-        ]
+        system = markup.get("coordinateSystem", "LPS")
+        for point in markup.get("controlPoints", []):
+            status = one_of("positionStatus", point.get("positionStatus", "defined"), _STATUSES)
+            if status == "defined":
+                points.append((_in_lps(point["position"], system), point.get("description") or ""))
     return points
 
 
 def _fcsv_points(text: str) -> list[tuple[Array, str]]:
-    is_lps = re.search(r"^#\s*CoordinateSystem\s*=\s*(LPS|1)", text, re.MULTILINE)
-    lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
+    stated = re.search(r"(?im)^\W*CoordinateSystem\s*=\s*(\w+)", text)
+    system = stated[1] if stated else "RAS"
     points = []
-    for row in csv.reader(lines):
-        # Both of the format's layouts have the position in columns 2 to 4.
-        _, x, y, z, *_ = row
-        extras = dict(enumerate(cell.strip() for cell in row))
-        if (extras.get(_STATUS_COLUMN) or _PLACED) == _PLACED:
-            position = np.array([x, y, z], float) * (1 if is_lps else _RAS_TO_LPS)
-            points.append((position, extras.get(_DESCRIPTION_COLUMN, "")))
+    for row in csv.reader(text.splitlines()):
+        cells = dict(enumerate(cell.strip() for cell in row))
+        if not any(cells.values()) or cells[0].startswith("#"):
+            continue
+        if (cells.get(_STATUS_COLUMN) or _PLACED) == _PLACED:
+            # Both of the format's layouts have the position in columns 2 to 4.
+            points.append((_in_lps(row[1:4], system), cells.get(_DESCRIPTION_COLUMN, "")))
     return points
+
+
+def _in_lps(position: Sequence[object], system: object) -> Array:
+    centre = np.array(position, float)
+    if centre.shape != (3,) or not np.isfinite(centre).all():
+        raise ValueError(f"a position must be three numbers, not {position}")
+    name = one_of("the coordinate system", str(system), tuple(_SIGNS_TO_LPS))
+    return np.asarray(centre * _SIGNS_TO_LPS[name])

@@ -11,8 +11,8 @@ import SimpleITK as sitk
 
 from VoxelRadiomicsLib.files.dicom.signature import has_dicom_signature
 from VoxelRadiomicsLib.files.dose import Dose
-from VoxelRadiomicsLib.files.itk_files import read_with_itk, write_with_itk
-from VoxelRadiomicsLib.files.nifti import read_nifti
+from VoxelRadiomicsLib.files.itk_files import PAIRED_ENDINGS, read_with_itk, write_with_itk
+from VoxelRadiomicsLib.files.nifti import read_nifti, read_pair
 from VoxelRadiomicsLib.files.nrrd import read_nrrd
 from VoxelRadiomicsLib.files.opened import NO_PIXEL_SIZE, NO_THICKNESS, OpenedImage
 from VoxelRadiomicsLib.runtime.errors import InputError
@@ -98,6 +98,8 @@ def _read_file(path: Path) -> OpenedImage:
     name = path.name.lower()
     if name.endswith((".nii", ".nii.gz")):
         return read_nifti(path)
+    if name.endswith(PAIRED_ENDINGS):
+        return read_pair(path)
     if name.endswith((".nrrd", ".nhdr")):
         return read_nrrd(path)
     opened = OpenedImage(read_with_itk(path))

@@ -16,7 +16,7 @@ import SimpleITK as sitk
 NEEDS_ASCII = sys.platform == "win32"
 
 _DATA_FILE_LINE = re.compile(rb"(?im)^(?:ElementDataFile *=|data ?file:) *(.+?) *\r?$")
-_PAIRED_ENDINGS = (".hdr", ".img", ".hdr.gz", ".img.gz")
+PAIRED_ENDINGS = (".hdr", ".img", ".hdr.gz", ".img.gz")
 _LONGEST_PATH = 32767
 
 
@@ -76,8 +76,8 @@ def _ending(path: Path) -> str:
 def _copy_with_its_data(path: Path, copy: Path) -> None:
     """Copy a file, and the one that holds its voxels if it is only a header."""
     ending = _ending(path)
-    if ending in _PAIRED_ENDINGS:
-        for own in _PAIRED_ENDINGS:
+    if ending in PAIRED_ENDINGS:
+        for own in PAIRED_ENDINGS:
             if (file := path.with_name(path.name[: -len(ending)] + own)).is_file():
                 shutil.copyfile(file, copy.with_name("image" + own))
         return

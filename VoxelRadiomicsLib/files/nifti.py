@@ -42,6 +42,14 @@ def read_nifti(path: Path) -> OpenedImage:
     return OpenedImage(_as_stored(image, path))
 
 
+def read_pair(path: Path) -> OpenedImage:
+    """Read a .hdr with its .img, which are NIfTI or the older Analyze."""
+    image = read_with_itk(path)
+    if image.HasMetaDataKey("sform_code") and int(image.GetMetaData("sform_code")):
+        return OpenedImage(image) if _is_placed_rightly(image) else _read_with_nibabel(path)
+    return OpenedImage(image)
+
+
 def _is_version_1(path: Path) -> bool:
     """A header begins with its own size, in either byte order."""
     try:
@@ -80,14 +88,16 @@ def _read_with_nibabel(path: Path) -> OpenedImage:
     logging.getLogger("nibabel").setLevel(logging.ERROR)  # It reports each field that it mends.
     try:
         file: Any = nibabel.load(path, mmap=False)
+        if not isinstance(file, nibabel.Nifti1Pair):
+            raise nibabel.filebasedimages.ImageFileError
         values = np.asanyarray(file.dataobj).T
-        with ImageOpener(path) as stream:
+        with ImageOpener(file.file_map.get("header", file.file_map["image"]).filename) as stream:
             stated_sizes = file.header_class.from_fileobj(stream, check=False)["pixdim"][1:3]
         affine, is_placed = _affine(file.header)
     except (OSError, zlib.error) as error:
         raise EOFError from error
     except (nibabel.filebasedimages.ImageFileError, nibabel.spatialimages.HeaderDataError) as error:
-        raise InputError("it is not a NIfTI file, or its header is damaged.") from error
+        raise InputError("it is not a NIfTI image, or its header is damaged.") from error
     except ValueError as error:
         raise InputError(f"its header is damaged: {error}") from error
     if values.dtype.kind not in "iuf":

@@ -61,6 +61,15 @@ _WITHOUT_EFFECT = (
     "lbp3DIcosphereSubdivision",
 )
 _SWITCHES = ("maskedKernel", "preCrop", "normalize", "force2D", "gradientUseSpacing")
+_NUMBERS = (
+    "binWidth",
+    "binCount",
+    "voxelArrayShift",
+    "kernelRadius",
+    "padDistance",
+    "normalizeScale",
+    "removeOutliers",
+)
 _OF_AN_IMAGE_TYPE = (
     *("binWidth", "binCount", "voxelArrayShift"),
     *("sigma", "wavelet", "level", "start_level", "gradientUseSpacing"),
@@ -122,8 +131,10 @@ def _checked(stated: Mapping[str, Any], problems: list[str]) -> Options:
             continue
         elif not _is_supported(key, value):
             problems.append(f"{key}: {value} is not supported")
+        elif key in _SWITCHES:
+            given[key] = one_of(key, value, (True, False))
         elif key in _DEFAULTS:
-            given[key] = one_of(key, value, (True, False)) if key in _SWITCHES else value
+            given[key] = number(key, value) if key in _NUMBERS else value
     return given
 
 

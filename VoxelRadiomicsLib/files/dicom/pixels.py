@@ -1,5 +1,6 @@
 """A DICOM file's stored pixel values, whatever its compression, before any scale or inversion."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -80,16 +81,20 @@ class StoredPixels:
                 return _decompressed(dataset).reshape(shape)
             except RuntimeError:  # It fails on some run-length codes, which pydicom reads.
                 return pixel_array(dataset).reshape(shape)
-        if "PixelData" in dataset:
-            spare_bits = 8 * len(dataset.PixelData) - self._bits * self._count * int(
-                np.prod(self._shape)
-            )
-            # The data are padded to an even length. More would mean that Rows or Columns is wrong.
-            if not 0 <= spare_bits < max(self._bits * min(self._shape), 16):
-                raise ValueError("The pixel data do not fill the frames.")
+        if "PixelData" in dataset and not self._fills_the_frames(dataset.PixelData):
+            raise ValueError("Rows, Columns or BitsAllocated does not suit the pixel data.")
         if self._bits == 1:
             return np.frombuffer(dataset.PixelData, np.uint8)
         return pixel_array(dataset).reshape(shape)
+
+    def _fills_the_frames(self, data: bytes) -> bool:
+        """Writers pad the data, but by less than a row, or else with zeros."""
+        needed = math.ceil(self._bits * self._count * math.prod(self._shape) / 8)
+        spare = data[needed:]
+        row = max(self._bits * min(self._shape) // 8, 2)
+        return len(data) >= needed and (
+            len(spare) < row or (len(spare) <= 2 * row and not any(spare))
+        )
 
 
 def _check_bits(tags: Tags) -> None:
