@@ -140,6 +140,13 @@ def test_new_voxels_exactly_between_two_old_ones_fall_as_in_pyradiomics(padding)
         assert row.value == pytest.approx(float(theirs[f"original_{row.feature}"]), 1e-9)
 
 
+def test_maps_pass_over_shape_and_say_that_they_are_of_the_original():
+    parameters = {"imageType": CURVES, "featureClass": {"shape": None, "glcm": ["Contrast"]}}
+    maps = vr.feature_maps(IMAGE, MASK, parameters)
+    assert maps.names == ["glcm_Contrast"]
+    assert "of the original image" in maps.notes[-1]
+
+
 def test_every_key_may_be_written_out_at_its_default():
     defaults = featureextractor.RadiomicsFeatureExtractor().settings | {
         "binWidth": 25,

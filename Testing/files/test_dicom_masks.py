@@ -117,6 +117,8 @@ def test_distant_nodes_without_their_series_stay_thin(far):
     fine = image_of(np.ones((40, 13, 15)), (2, 2, 1), np.add(ORIGIN, (0, 0, 0.25)))
     nodes = {"Nodes": [square(2, 5, z) for z in (1, 9)]}
     assert voxels_on(fine, structure_set(far / "alone", nodes)).sum() == 2 * 16
+    near = {"Nodes": [square(2, 5, z) for z in (1, 4)]}
+    assert voxels_on(fine, structure_set(far / "near", near)).sum() == 2 * 16
     body = {"Body": [square(0, 12, z) for z in range(12)]}
     with_body = structure_set(far / "body", nodes | body)
     assert voxels_on(fine, with_body, segment="Nodes").sum() == 2 * 16 * 3

@@ -104,6 +104,7 @@ def spell_injection(files, study, random):
         (full + ".000", False, False),
         (full[:12] + offset, False, False),
         (full[:8], True, False),
+        (full[:10], True, False),
         (in_utc, True, False),
         (in_utc, True, True),
         (in_utc, False, True),

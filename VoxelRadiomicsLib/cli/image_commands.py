@@ -115,7 +115,9 @@ def features(
 
             files, settings = _one_scan(image, mask, options)
             inputs = list(files.paths.values())
-            content = table_bytes(out, *region_table(files.read, mask, settings, aggregations))
+            content = table_bytes(
+                out, *region_table(files.reader(settings).read, mask, settings, aggregations)
+            )
             failures = {}
     write_file(out, content, overwrite, inputs)
     finish(failures, out)

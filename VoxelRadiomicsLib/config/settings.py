@@ -202,9 +202,11 @@ class Settings:
         """The features to map, in catalogue order."""
         if self.features is None:
             return (*DEFAULT_MAPS, *(f"filter_{name}" for name in self.filters))
-        return self._expanded(
-            (*MAP_FEATURES, *(f"filter_{name}" for name in self.all_filters)), "maps"
-        )
+        requests = self.features
+        if self.conventions == "pyradiomics":  # It passes over shape when it makes maps.
+            requests = [name for name in requests if not name.startswith("shape")] or requests
+        offered = (*MAP_FEATURES, *(f"filter_{name}" for name in self.all_filters))
+        return _expanded(requests, offered, "maps")
 
     @property
     def mapped_filters(self) -> list[str]:
@@ -226,15 +228,7 @@ class Settings:
             for name in IBSI_CODES
             if name in usual or name in self.features or family_of(name) not in families
         ]
-        return self._expanded(offered, "whole-region values")
-
-    def _expanded(self, offered: Sequence[str], what: str) -> tuple[str, ...]:
-        requests = self.features or ()
-        if lacking := [name for name in requests if not expand([name], offered)]:
-            raise InputError(
-                f"There are no {what} of {', '.join(lacking)}. Leave that out of features."
-            )
-        return expand(requests, offered)
+        return _expanded(self.features, offered, "whole-region values")
 
     def _check_choices(self) -> None:
         self._choose("modality", tuple(MODALITIES))
@@ -353,6 +347,14 @@ class Settings:
             self._set("bin_origin", self.range[0])
         else:
             self._set("bin_origin", MODALITIES[self.modality].bin_origin)
+
+
+def _expanded(requests: Sequence[str], offered: Sequence[str], what: str) -> tuple[str, ...]:
+    if lacking := [name for name in requests if not expand([name], offered)]:
+        raise InputError(
+            f"There are no {what} of {', '.join(lacking)}. Leave that out of features."
+        )
+    return expand(requests, offered)
 
 
 def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:

@@ -150,8 +150,14 @@ def maps_of_scan(scan: Scan, settings: Settings, progress: Progress) -> FeatureM
         scan.grid,
         scan.is_2d,
         tuple(window.tolist()),
-        (*scan.notes, *_window_notes(window[radii > 0])),
+        (*scan.notes, *_window_notes(window[radii > 0]), *_unused_notes(settings)),
     )
+
+
+def _unused_notes(settings: Settings) -> list[str]:
+    if set(settings.inputs or ()) <= {"original", *settings.mapped_filters}:
+        return []
+    return ["The maps are of the original image. Other image types serve whole-region features."]
 
 
 def _window_notes(sides: Array) -> list[str]:

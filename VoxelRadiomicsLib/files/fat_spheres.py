@@ -57,7 +57,9 @@ def spheres_json(spheres: Sequence[Sphere]) -> str:
     return json.dumps({"@schema": _SCHEMA, "markups": [markup]}, indent=2)
 
 
-def read_fat(fat: FatLike, image: sitk.Image, radius: float | None) -> Mask | list[Sphere]:
+def read_fat(
+    fat: FatLike, image: sitk.Image, radius: float | None, header: str | None = None
+) -> Mask | list[Sphere]:
     """Return an image's reference fat. Points that record no radius take the one given."""
     if isinstance(fat, list):
         return fat
@@ -67,7 +69,7 @@ def read_fat(fat: FatLike, image: sitk.Image, radius: float | None) -> Mask | li
                 f"There is no placed point in '{fat}'. Mark the fat, and save it again."
             )
         return spheres
-    return read_mask(fat, drawn_on=image)
+    return read_mask(fat, drawn_on=image, header=header)
 
 
 def read_spheres(path: str | os.PathLike[str], radius: float | None = None) -> list[Sphere]:

@@ -10,7 +10,7 @@ from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.files.dose import Dose
 from VoxelRadiomicsLib.files.images import is_dicom, read_volume
 from VoxelRadiomicsLib.files.masks import dicom_segments
-from VoxelRadiomicsLib.files.scans import read_scan
+from VoxelRadiomicsLib.files.scans import ScanReader
 from VoxelRadiomicsLib.images.grid import Grid
 from VoxelRadiomicsLib.images.scan import Scan
 from VoxelRadiomicsLib.runtime.cache import digest_of, file_digest
@@ -64,10 +64,13 @@ class ImageFiles:
 
     def read(self, settings: Settings) -> Scan:
         """Read the scan. With two readers' masks, the ROI is what both drew."""
-        return read_scan(
+        return self.reader(settings).read(settings.with_options(segment=self.segment))
+
+    def reader(self, settings: Settings) -> ScanReader:
+        """Return a reader of those files that the settings use."""
+        return ScanReader(
             self.paths["image"],
             self.paths["mask"],
-            settings.with_options(segment=self.segment),
             second_mask=self.paths.get("mask2"),
             fat=self.paths.get("fat") if settings.normalisation == "fat" else None,
             body=self.paths.get("body") if settings.bias_correction else None,

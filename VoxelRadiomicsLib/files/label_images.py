@@ -1,7 +1,8 @@
 """Masks that are images: plain labels, probabilities, or the named segments that Slicer saves."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
@@ -22,8 +23,9 @@ class LabelImage:
 
     def __init__(self, opened: OpenedImage, label: str) -> None:
         self._opened = opened
-        self._label = label
+        self.label = label
         self._named = _named_segments(opened.image, label)
+        self._layers: dict[int, OpenedImage] = {}
         self.volume = self._layer(0)
         """The first layer, which lies where all do."""
 
@@ -31,82 +33,81 @@ class LabelImage:
     def listed(self) -> list[Segment]:
         """The named segments, or else the labels that are present."""
         if not self._named:
-            return [Segment(f"{value:.10g}", value) for value in self._present.tolist()]
-        return [
-            Segment(name, value, bool(self._marked(layer, value).any()))
-            for name, layer, value in self._named
-        ]
+            return [Segment(f"{label:.10g}", label) for label in self._values_by_label]
+        layers = {layer for _, layer, _ in self._named}
+        present = {layer: _values_in(self._array(layer)) for layer in layers}
+        return [Segment(name, value, value in present[layer]) for name, layer, value in self._named]
 
     def voxels(self, request: str | int | None, threshold: float | None) -> Array:
         """Return which voxels of `volume` were asked for."""
         if threshold is not None and request is not None and not self._named:
-            raise InputError(f"Give either a segment or a threshold for {self._label}, not both.")
+            raise InputError(f"Give either a segment or a threshold for {self.label}, not both.")
         if threshold is not None and request is None:
-            stored = self._opened.as_volume(self._label).image
+            stored = self._opened.as_volume(self.label).image
             voxels = sitk.GetArrayViewFromImage(stored) >= threshold
-        elif self._named:
-            chosen = choose_segments(self.listed, request, self._label)
-            places = [self.listed.index(segment) for segment in chosen]
-            voxels = np.any([self._marked(*self._named[place][1:]) for place in places], axis=0)
         else:
-            self._refuse_unchosen(request)
-            first, *rest = choose_segments(self.listed, request, self._label)
-            voxels = self._labels == first.number
-            for segment in rest:
-                voxels |= self._labels == segment.number
+            chosen = self._chosen(request)
+            voxels = reduce(np.logical_or, (self._array(layer) == value for layer, value in chosen))
         if not voxels.any():
-            raise EmptyMask(f"The chosen part of {self._label} is empty: it has no voxel.")
+            raise EmptyMask(f"The chosen part of {self.label} is empty: it has no voxel.")
         return np.asarray(voxels)
+
+    def _chosen(self, request: str | int | None) -> list[tuple[int, float]]:
+        """Return the layer and the stored value of each part that was asked for."""
+        if not self._named:
+            self._refuse_unchosen(request)
+        chosen = choose_segments(self.listed, request, self.label)
+        if self._named:
+            return [self._named[self.listed.index(segment)][1:] for segment in chosen]
+        return [(0, value) for own in chosen for value in self._values_by_label[own.number]]
 
     def _refuse_unchosen(self, request: str | int | None) -> None:
         if request is None and len(self.listed) > 1:
             listed = first_few([segment.name for segment in self.listed], _MOST_LISTED)
             raise InputError(
-                f"There are {len(self.listed)} labels in {self._label}: {listed}. Choose one with "
+                f"There are {len(self.listed)} labels in {self.label}: {listed}. Choose one with "
                 "--segment, unite some as in 1+2, or check that the image and the mask are not "
                 "swapped."
             )
 
     def _layer(self, layer: int) -> OpenedImage:
-        opened = self._opened
-        layers = opened.image.GetNumberOfComponentsPerPixel()
-        if self._named and layers > 1:
-            if not 0 <= layer < layers:
-                raise InputError(f"There is no layer {layer} in {self._label}. Save it again.")
-            opened = replace(opened, image=sitk.VectorIndexSelectionCast(opened.image, layer))
-        return opened.as_volume(self._label)
+        if layer not in self._layers:
+            opened = self._opened
+            count = opened.image.GetNumberOfComponentsPerPixel()
+            if self._named and count > 1:
+                if layer >= count:
+                    raise InputError(f"There is no layer {layer} in {self.label}. Save it again.")
+                opened = replace(opened, image=sitk.VectorIndexSelectionCast(opened.image, layer))
+            self._layers[layer] = opened.as_volume(self.label)
+        return self._layers[layer]
 
-    def _marked(self, layer: int, value: int) -> Array:
-        image = (self._layer(layer) if layer else self.volume).image
-        return np.asarray(sitk.GetArrayViewFromImage(image) == value)
-
-    @cached_property
-    def _labels(self) -> Array:
-        """The stored values, made whole if they are only near whole numbers."""
-        stored = sitk.GetArrayViewFromImage(self.volume.image)
-        if stored.dtype.kind != "f":
-            return stored
-        whole = np.rint(stored)
-        with np.errstate(invalid="ignore"):
-            is_fractional = (np.abs(stored - whole) > _SCALED_LABEL).any()
-        return stored if is_fractional or not whole.any() else np.asarray(whole)
+    def _array(self, layer: int) -> Array:
+        return np.asarray(sitk.GetArrayViewFromImage(self._layer(layer).image))
 
     @cached_property
-    def _present(self) -> Array:
-        labels = self._labels
-        highest = labels.max()
-        if highest > 0 and np.count_nonzero(labels == highest) == np.count_nonzero(labels):
-            return np.array([highest])
-        marked = labels[labels != 0]
-        present = np.unique(marked[np.isfinite(marked)])
-        if not present.size:
-            raise EmptyMask(f"There is no voxel in {self._label}: it is empty.")
-        if len(present) > 1 and (present % 1).any():
+    def _values_by_label(self) -> dict[Any, list[float]]:
+        """The stored values that stand for each label. A scale leaves them only near it."""
+        values = _values_in(self._array(0))
+        if not values.size:
+            raise EmptyMask(f"There is no voxel in {self.label}: it is empty.")
+        labels = np.rint(values.astype(float))
+        if labels.any() and np.abs(values - labels).max() <= _SCALED_LABEL:
+            return {int(own): list(values[labels == own]) for own in np.unique(labels) if own}
+        if len(values) > 1:
             raise InputError(
-                f"There are fractional values in {self._label}, from {present[0]:g} to "
-                f"{present[-1]:g}. Choose where to cut them with --mask-threshold."
+                f"There are fractional values in {self.label}, from {values[0]:g} to "
+                f"{values[-1]:g}. Choose where to cut them with --mask-threshold."
             )
-        return present
+        return {values.item(): list(values)}
+
+
+def _values_in(array: Array) -> Array:
+    """Return the finite values other than 0, rising."""
+    highest = array.max()
+    if highest > 0 and np.count_nonzero(array == highest) == np.count_nonzero(array):
+        return np.array([highest])
+    marked = array[array != 0]
+    return np.unique(marked[np.isfinite(marked)])
 
 
 def _named_segments(image: sitk.Image, label: str) -> list[tuple[str, int, int]]:

@@ -1,7 +1,7 @@
 """Reading the chosen segments of a mask file, and placing them on an image."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
@@ -19,6 +19,8 @@ from VoxelRadiomicsLib.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from VoxelRadiomicsLib.files.dicom.segments import Segments
+
+MaskFile: TypeAlias = "Segments | LabelImage"
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,10 @@ class Drawn:
         return union(masks)
 
 
-def list_segments(source: ImageLike) -> list[Segment]:
-    """Return a mask file's named segments, or else its labels."""
-    if dicom := dicom_segments(source):
-        return dicom.listed
-    return LabelImage(open_stored(source, "mask"), label_of(source, "mask")).listed
+def open_mask(source: ImageLike) -> MaskFile:
+    """Open a label image, .seg.nrrd, RTSTRUCT or SEG. Its `listed` are its segments."""
+    dicom = dicom_segments(source)
+    return dicom or LabelImage(open_stored(source, "mask"), label_of(source, "mask"))
 
 
 def dicom_segments(source: ImageLike) -> "Segments | None":
@@ -59,42 +60,46 @@ def dicom_segments(source: ImageLike) -> "Segments | None":
 
 
 def read_drawn(
-    source: ImageLike,
+    file: MaskFile,
     image: OpenedImage | None,
     segment: str | int | None = None,
     threshold: float | None = None,
     header: str | None = None,
 ) -> Drawn:
-    """Read the chosen segments of a label image, .seg.nrrd, RTSTRUCT or SEG.
+    """Read the chosen segments of an open mask.
 
     Args:
-        source: The mask.
+        file: The mask.
         image: The volume that it is for. Contours need one.
         segment: As the setting of that name.
         threshold: As the setting mask_threshold.
         header: As the setting mask_header.
     """
-    label = label_of(source, "mask")
-    if dicom := dicom_segments(source):
-        chosen = choose_segments(dicom.listed, segment, label)
-        drawings = [dicom.read(own, image, threshold) for own in chosen]
-        notes = [note for drawing in drawings for note in drawing.notes]
-        if segment is None:
-            notes += _skipped(dicom.listed)
-        return Drawn([drawing.mask for drawing in drawings], tuple(dict.fromkeys(notes)))
-    labels = LabelImage(open_stored(source, "mask"), label)
-    voxels = labels.voxels(segment, threshold)
+    if isinstance(file, LabelImage):
+        return Drawn([_placed(file, file.voxels(segment, threshold), image, header)])
+    chosen = choose_segments(file.listed, segment, label_of(file.path, "mask"))
+    drawings = [file.read(own, image, threshold) for own in chosen]
+    notes = [note for drawing in drawings for note in drawing.notes]
+    if segment is None:
+        notes += _skipped(file.listed)
+    return Drawn([drawing.mask for drawing in drawings], tuple(dict.fromkeys(notes)))
+
+
+def _placed(
+    labels: LabelImage, voxels: Array, image: OpenedImage | None, header: str | None
+) -> Mask | SlicedMask:
+    """Return a label image's chosen voxels, where its own header or the image's puts them."""
     placed = labels.volume
     if image is not None and header == "image":
-        _refuse_other_shape(placed.image, image.image, label)
+        _refuse_other_shape(placed.image, image.image, labels.label)
         placed = image
     elif image is not None and placed.is_2d and image.image.GetDepth() == 1:
         placed = _in_the_plane_of(placed, image)
     if image is not None and header is None:
-        refuse_doubtful_header(placed, voxels, image, label)
+        refuse_doubtful_header(placed, voxels, image, labels.label)
     if placed.uneven is not None:
-        return Drawn([SlicedMask(voxels, placed.uneven)])
-    return Drawn([Mask(voxels, Grid.of(placed.image)).cropped()])
+        return SlicedMask(voxels, placed.uneven)
+    return Mask(voxels, Grid.of(placed.image)).cropped()
 
 
 def read_mask(
@@ -102,6 +107,7 @@ def read_mask(
     segment: str | int | None = None,
     threshold: float | None = None,
     drawn_on: sitk.Image | None = None,
+    header: str | None = None,
 ) -> Mask:
     """Read the chosen segments of a mask file, cropped, on their own grid if they have one.
 
@@ -109,7 +115,7 @@ def read_mask(
     """
     image = None if drawn_on is None else OpenedImage(drawn_on)
     masks = []
-    for part in read_drawn(source, image, segment, threshold).parts:
+    for part in read_drawn(open_mask(source), image, segment, threshold, header).parts:
         if isinstance(part, SlicedMask):
             part = part.sampled(part.slices.finest() if drawn_on is None else Grid.of(drawn_on))
         masks.append(part)

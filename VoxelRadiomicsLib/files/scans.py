@@ -1,6 +1,7 @@
 """Reading an image with its mask, and bringing it to the units that features need."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import SimpleITK as sitk
@@ -9,7 +10,7 @@ from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.files.dose import Dose
 from VoxelRadiomicsLib.files.fat_spheres import FatLike, read_fat
 from VoxelRadiomicsLib.files.images import ImageLike, label_of, open_volume, read_volume
-from VoxelRadiomicsLib.files.masks import read_drawn, read_mask
+from VoxelRadiomicsLib.files.masks import MaskFile, open_mask, read_drawn, read_mask
 from VoxelRadiomicsLib.files.opened import OpenedImage
 from VoxelRadiomicsLib.images.deconvolving import deconvolve
 from VoxelRadiomicsLib.images.fat import fat_values
@@ -20,6 +21,52 @@ from VoxelRadiomicsLib.images.scan import Scan
 from VoxelRadiomicsLib.runtime.errors import InputError
 
 _HIGHEST_PLAUSIBLE_SUV = 500
+
+
+@dataclass
+class ScanReader:
+    """An image with its masks. Each file is opened once, however many segments are read."""
+
+    image: ImageLike
+    mask: ImageLike
+    second_mask: ImageLike | None = None
+    fat: FatLike | None = None
+    body: ImageLike | None = None
+    dose: Dose | None = None
+
+    def read(self, settings: Settings) -> Scan:
+        """Align the image and the chosen ROI, then correct and normalise as the settings ask."""
+        self._refuse_unused(settings)
+        scan = _with_roi(self._opened, self._masks, settings)
+        if settings.modality == "pet":
+            _refuse_implausible_suv(scan.roi_values(), label_of(self.image, "PET image"))
+        return replace(scan, image=_corrected(scan, settings, self.fat, self.body))
+
+    @cached_property
+    def _opened(self) -> OpenedImage:
+        return open_volume(self.image, "image", self.dose)
+
+    @cached_property
+    def _masks(self) -> list[MaskFile]:
+        return [open_mask(source) for source in (self.mask, self.second_mask) if source is not None]
+
+    def _refuse_unused(self, settings: Settings) -> None:
+        if (self.fat is None) == (settings.normalisation == "fat"):
+            raise InputError(
+                "Fat normalisation needs both the setting normalisation='fat' and fat spheres or a "
+                "fat mask."
+            )
+        if self.body is not None and not settings.bias_correction:
+            raise InputError(
+                "The body mask would not be used: it serves bias_correction, which is off."
+            )
+        stated = self.dose.stated if self.dose else []
+        if stated and settings.modality == "pet" and self._opened.uptake is None:
+            raise InputError(
+                f"The {' and '.join(stated)} would not be used: {label_of(self.image, 'PET')} is "
+                "not a DICOM PET series, so it must be in SUV already. Leave that out, or give the "
+                "series."
+            )
 
 
 def read_scan(
@@ -33,29 +80,10 @@ def read_scan(
     dose: Dose | None = None,
 ) -> Scan:
     """Read an image and its mask, align them, then correct and normalise as the settings ask."""
-    if (fat is None) == (settings.normalisation == "fat"):
-        raise InputError(
-            "Fat normalisation needs both the setting normalisation='fat' and fat spheres or a fat "
-            "mask."
-        )
-    if body is not None and not settings.bias_correction:
-        raise InputError(
-            "The body mask would not be used: it serves bias_correction, which is off."
-        )
-    opened = open_volume(image, "image", dose)
-    if dose and dose.stated and opened.uptake is None and settings.modality == "pet":
-        raise InputError(
-            f"The {' and '.join(dose.stated)} would not be used: {label_of(image, 'PET')} is not a "
-            "DICOM PET series, so it must be in SUV already. Leave that out, or give the series."
-        )
-    masks = [source for source in (mask, second_mask) if source is not None]
-    scan = _with_roi(opened, masks, settings)
-    if settings.modality == "pet":
-        _refuse_implausible_suv(scan.roi_values(), label_of(image, "PET image"))
-    return replace(scan, image=_corrected(scan, settings, fat, body))
+    return ScanReader(image, mask, second_mask, fat, body, dose).read(settings)
 
 
-def _with_roi(opened: OpenedImage, masks: list[ImageLike], settings: Settings) -> Scan:
+def _with_roi(opened: OpenedImage, masks: list[MaskFile], settings: Settings) -> Scan:
     """Put an image on a grid, with what its one or two readers drew."""
     choice = settings.segment, settings.mask_threshold, settings.mask_header
     drawings = [read_drawn(mask, opened, *choice) for mask in masks]
@@ -78,15 +106,16 @@ def _corrected(
     scan: Scan, settings: Settings, fat: FatLike | None, body: ImageLike | None
 ) -> sitk.Image:
     volume = scan.image
+    header = settings.mask_header
     if settings.psf_fwhm:
         volume = deconvolve(volume, settings.psf_fwhm, scan.mask.grid)
     if settings.bias_correction:
-        body_mask = None if body is None else read_mask(body, drawn_on=scan.image)
+        body_mask = None if body is None else read_mask(body, drawn_on=scan.image, header=header)
         volume = correct_bias(volume, body_mask)
     if settings.normalisation == "none":
         return volume
     if fat is not None:
-        reference = fat_values(volume, read_fat(fat, scan.image, settings.fat_radius))
+        reference = fat_values(volume, read_fat(fat, scan.image, settings.fat_radius, header))
     elif settings.normalisation == "zscore":
         reference = scan.mask.values_in(volume)
     else:

@@ -95,14 +95,15 @@ def _united(segments: Sequence[Segment], text: str, label: str) -> list[Segment]
 def _named(segments: Sequence[Segment], name: str, label: str) -> Segment | None:
     exact = [segment for segment in segments if segment.name == name]
     alike = [segment for segment in segments if _plain(segment.name) == _plain(name)]
-    numbered = [segment for segment in segments if str(segment.number) == name.strip().lstrip("0")]
+    number = int(name) if name.strip().isdecimal() else None
+    numbered = [segment for segment in segments if segment.number == number]
     matches = exact or alike or numbered
     matches = [segment for segment in matches if segment.has_volume] or matches[:1]
     if len(matches) > 1:
-        numbers = " and ".join(str(segment.number) for segment in matches)
+        numbers = ", ".join(str(segment.number) for segment in matches)
         raise InputError(
-            f"Several segments of {label} answer to '{name}': {_listed(matches)}, numbered "
-            f"{numbers}. Give a name or a number that only one has, or rename one."
+            f"Several segments of {label} answer to '{name}': those numbered {numbers}. "
+            "Give a name or a number that only one has, or rename one."
         )
     return matches[0] if matches else None
 

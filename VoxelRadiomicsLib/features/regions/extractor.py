@@ -12,8 +12,8 @@ from VoxelRadiomicsLib.features.regions import intensity
 from VoxelRadiomicsLib.features.regions.texture import texture_features
 from VoxelRadiomicsLib.files.fat_spheres import FatLike
 from VoxelRadiomicsLib.files.images import ImageLike, label_of
-from VoxelRadiomicsLib.files.masks import list_segments
-from VoxelRadiomicsLib.files.scans import read_scan
+from VoxelRadiomicsLib.files.masks import open_mask
+from VoxelRadiomicsLib.files.scans import ScanReader
 from VoxelRadiomicsLib.files.settings_files import SettingsLike, as_settings
 from VoxelRadiomicsLib.images.masks import EmptyMask
 from VoxelRadiomicsLib.images.region import Region, prepare_region, refuse_coarse_bins
@@ -75,10 +75,9 @@ def region_features(
     """
     import pandas as pd
 
-    def read(options: Settings) -> Scan:
-        return read_scan(image, mask, options, second_mask=second_mask, fat=fat, body=body)
-
-    headers, rows = region_table(read, mask, as_settings(settings), aggregations)
+    settings = as_settings(settings)
+    reader = ScanReader(image, mask, second_mask, fat, body)
+    headers, rows = region_table(reader.read, mask, settings, aggregations)
     return pd.DataFrame(rows, columns=headers)
 
 
@@ -90,17 +89,20 @@ def region_table(
 ) -> tuple[tuple[str, ...], Sequence[tuple[Any, ...]]]:
     """Return the headers and rows of `region_features`."""
     methods = choose_aggregations(names_in("aggregations", aggregations))
+    noted = set()
 
     def rows_of(options: Settings) -> list[Row]:
         scan = read(options)
         for note in scan.notes:
-            _log.warning("%s", note)
+            if note not in noted:
+                noted.add(note)
+                _log.warning("%s", note)
         rows = measure_scan(scan, options, methods, strict=True)[0]
         return rows if scan.dice is None else [*rows, Row("mask_Dice", "", "", scan.dice)]
 
     if settings.segment != "all":
         return Row._fields, rows_of(settings)
-    segments = list_segments(mask)
+    segments = open_mask(mask).listed
     names = [segment.name for segment in segments]
     rows = []
     for segment in segments:

@@ -24,6 +24,7 @@ ON_A_SLICE = 0.25
 """As a share of its thickness: how far rounding may move what was drawn on a slice."""
 THICKEST_SLICE_MM = 10.5
 
+_THICKEST_USUAL_MM = 6.5
 _FLAT = 0.2
 _SAME_PLANE_MM = 0.1
 _WHOLE_MULTIPLE = 0.15
@@ -47,44 +48,75 @@ def fill_on_source(structure: Structure, source: Slices) -> SlicedMask | None:
     return _filled(structure, source, places, may_be_traced=True)
 
 
-def fill_on_own_planes(
-    structure: Structure, image: Slices, others: list[Structure], is_other_series: bool
-) -> SlicedMask:
-    """Return a structure whose series is not at hand, on slices as thick as its planes are apart.
+@dataclass(frozen=True)
+class Planes:
+    """The slices of a structure whose series is not at hand, as thick as its planes are apart."""
 
-    Args:
-        structure: The one to fill.
-        image: The slices of the image that it is used on, whose pixels it takes if it can.
-        others: The file's other structures, whose planes may show the slices between its own.
-        is_other_series: Whether the image is known not to be the one that it was drawn on.
-    """
-    frame = image if _heights(structure.contours, image) is not None else _across(structure, image)
-    heights = _heights(structure.contours, frame)
-    if heights is None:
-        raise InputError(
-            "The contours do not lie in parallel planes. Export them as a label image."
-        )
-    own_planes = _distinct(heights)
-    planes = _with_planes_of_others(own_planes, others, frame)
-    steps = _slice_steps(planes)
-    places = image.nearest(heights, SAME_HEIGHT) if frame is image else None
-    known = steps[np.isfinite(steps)]
-    of_image = float(np.median(frame.thicknesses if places is None else image.thicknesses[places]))
-    thickness = known.min() if len(known) else _thickness_of_others(others, frame) or of_image
-    if places is not None and not is_other_series:
-        if abs(thickness / of_image - 1) < _SAME_THICKNESS:
-            return _filled(structure, image, places, may_be_traced=True)
-        if thickness > of_image and len(planes) == len(own_planes):
+    slices: Slices
+    image_thickness: float | None
+    """That of the image's slices, if the contours lie on them."""
+    is_confirmed: bool
+    """Whether a longer structure has the same planes, and none between them."""
+
+    @classmethod
+    def of(cls, structure: Structure, image: Slices, others: list[Structure]) -> "Planes":
+        """Work them out.
+
+        Args:
+            structure: The one to fill.
+            image: The slices of the image that it is used on, whose pixels it takes if it can.
+            others: The file's other structures, whose planes may show the slices between its own.
+        """
+        is_parallel = _heights(structure.contours, image) is not None
+        frame = image if is_parallel else _across(structure, image)
+        heights = _heights(structure.contours, frame)
+        if heights is None:
             raise InputError(
-                f"The contours are {thickness:.3g} mm apart on slices of {of_image:.3g} mm, so "
-                "either they skip slices or they were drawn on thicker ones. Put the DICOM series "
-                "that they were drawn on beside their file, or export them as a label image."
+                "The contours do not lie in parallel planes. Export them as a label image."
             )
-    steps = np.where(np.isfinite(steps), steps, thickness)
-    offsets = np.column_stack([np.zeros((len(planes), 2)), planes])
-    slices = Slices(frame.plane, offsets, bounds_of(planes, steps, thickness))
-    places = np.abs(heights[:, None] - planes).argmin(axis=1)
-    return _filled(structure, slices, places, may_be_traced=False)
+        places = image.nearest(heights, SAME_HEIGHT) if is_parallel else None
+        of_image = float(
+            np.median(frame.thicknesses if places is None else image.thicknesses[places])
+        )
+        own = _distinct(heights)
+        planes = _with_planes_of_others(own, others, frame)
+        steps = _slice_steps(planes)
+        known = steps[np.isfinite(steps)]
+        thickness = known.min() if len(known) else _thickness_of_others(others, frame) or of_image
+        bounds = bounds_of(planes, np.where(np.isfinite(steps), steps, thickness), thickness)
+        offsets = np.column_stack([np.zeros((len(planes), 2)), planes])
+        slices = Slices(frame.plane, offsets, bounds)
+        return cls(slices, None if places is None else of_image, len(planes) > len(own))
+
+    @property
+    def are_the_images(self) -> bool:
+        """Whether they are some of the image's own slices."""
+        of_image = self.image_thickness
+        return of_image is not None and abs(self._thickness / of_image - 1) < _SAME_THICKNESS
+
+    def refuse_if_they_may_skip(self) -> None:
+        """Refuse contours on every second or third slice of an image that may be their own."""
+        if (
+            self.image_thickness
+            and self._thickness > self.image_thickness
+            and not self.is_confirmed
+        ):
+            raise InputError(
+                f"The contours are {self._thickness:.3g} mm apart on slices of "
+                f"{self.image_thickness:.3g} mm, so either they skip slices or they were drawn on "
+                "thicker ones. Put the DICOM series that they were drawn on beside their file, or "
+                "export them as a label image."
+            )
+
+    def filled(self, structure: Structure) -> SlicedMask:
+        """Return the structure on these slices."""
+        heights = np.array([self.slices.local(own)[:, 2].mean() for own in structure.contours])
+        places = np.abs(heights[:, None] - self.slices.heights).argmin(axis=1)
+        return _filled(structure, self.slices, places, may_be_traced=False)
+
+    @property
+    def _thickness(self) -> float:
+        return float(self.slices.thicknesses.min())
 
 
 def _heights(contours: list[Array], slices: Slices) -> Array | None:
@@ -145,7 +177,9 @@ def _slice_steps(planes: Array) -> Array:
     multiples = steps / usual
     is_skip = are_gaps(planes) & (np.abs(multiples - np.rint(multiples)) < _WHOLE_MULTIPLE)
     steps = np.where(is_skip | (steps > THICKEST_SLICE_MM), usual, steps)
-    return np.where(steps > THICKEST_SLICE_MM, np.nan, steps)
+    # Two planes alone are more likely to be two small nodes than slices of an unusual thickness.
+    thickest = THICKEST_SLICE_MM if len(planes) > 2 else _THICKEST_USUAL_MM
+    return np.where(steps > thickest, np.nan, steps)
 
 
 def _filled(structure: Structure, slices: Slices, places: Array, may_be_traced: bool) -> SlicedMask:

@@ -24,6 +24,7 @@ _SHORTEST_UPTAKE = timedelta(minutes=5)
 _BOLUS_HALF_LIFE = timedelta(minutes=15)
 """Tracers that decay faster, such as water and rubidium, are scanned at once."""
 _ROUNDED_CLOCK = timedelta(minutes=1)
+_NEAREST_ZONE = timedelta(hours=1)
 _ZONE_STEP = timedelta(minutes=15)
 
 
@@ -80,8 +81,8 @@ def _injected(tracer: Tags, zone: timedelta | None) -> datetime:
         return by_clock
     by_clock = on_nearest_day(by_clock, by_stamp)
     apart = by_clock - by_stamp
-    if is_zone_unknown:
-        apart -= round(apart / _ZONE_STEP) * _ZONE_STEP
+    if is_zone_unknown and not stamp.zone and abs(apart) > _NEAREST_ZONE - _ROUNDED_CLOCK:
+        apart -= round(apart / _ZONE_STEP) * _ZONE_STEP  # One is in UTC, and the other local.
     if abs(apart) > _ROUNDED_CLOCK:
         raise InputError(
             f"The tags disagree on the injection: {by_clock:%H:%M:%S} by "

@@ -8,13 +8,14 @@ from VoxelRadiomicsLib.images.grid import Array
 
 _ROUNDING = 0.05
 """In pixels: how far the few decimals of a tag may move a point."""
+_ON_A_CENTRE = 0.1
 _TESTED_POINTS = 64
 _REPEATED_AREA = 0.95
 
 
 def run_through_centres(polygons: list[Array]) -> bool:
     """Tell whether every point is a pixel's centre, as when a mask's rim is traced."""
-    return all(np.abs(points - np.rint(points)).max() <= _ROUNDING for points in polygons)
+    return all(np.abs(points - np.rint(points)).max() <= _ON_A_CENTRE for points in polygons)
 
 
 def fill(polygons: list[Array], shape: tuple[int, ...], *, traced: bool, xor: bool) -> Array:

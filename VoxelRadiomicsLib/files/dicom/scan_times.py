@@ -13,6 +13,7 @@ from VoxelRadiomicsLib.files.dicom.times import (
     clock_in,
     day_in,
     on_nearest_day,
+    private_stamp_in,
     stamp_in,
     zone_of,
 )
@@ -122,9 +123,9 @@ class ScanTimes:
             return self._on_scan_day(stamp_in(frame, "DecayCorrectionDateTime"))
         maker = frame.text("Manufacturer").upper()
         if maker.startswith("GE"):
-            return self._on_scan_day(stamp_in(frame, _GE_SCAN_TIME))
+            return self._on_scan_day(private_stamp_in(frame, _GE_SCAN_TIME))
         if any(name in maker for name in ("SIEMENS", "CPS", "CTI")):
-            return self._on_scan_day(stamp_in(frame, _SIEMENS_DECAY_TIME))
+            return self._on_scan_day(private_stamp_in(frame, _SIEMENS_DECAY_TIME))
         return None
 
     def _on_scan_day(self, stamp: Stamp) -> datetime | None:

@@ -1,5 +1,7 @@
 """From the frames of a DICOM SEG to a mask. Each frame is placed by its own position."""
 
+from functools import cached_property
+
 import numpy as np
 
 from VoxelRadiomicsLib.files.dicom.contours import ON_A_SLICE, THICKEST_SLICE_MM
@@ -18,9 +20,9 @@ _FULL_SCALE = 255
 class SegFrames:
     """The frames of one file, and the planes that they lie in."""
 
-    def __init__(self, header: Tags) -> None:
+    def __init__(self, header: Tags, frames: list[Tags]) -> None:
         self._header = header
-        self._frames = header.frames()
+        self._frames = frames
         self._plane = plane_of(self._frames)
         offsets = offsets_of(self._frames, self._plane)
         order = np.argsort(offsets[:, 2])
@@ -46,14 +48,13 @@ class SegFrames:
             source: The slices of the series that it was drawn on, if that is at hand.
             image: The slices of the image that it is used on.
         """
-        pixels = StoredPixels(self._header.path)
         is_labelmap = self._header.text("SegmentationType") == "LABELMAP"
         planes: dict[int, Array] = {}
         for frame, place in zip(self._frames, self._places.tolist(), strict=True):
             if is_labelmap:
-                marked = pixels[frame.frame] == number
-            elif self._number_of(frame) == number:
-                marked = self._cut(pixels[frame.frame], threshold)
+                marked = self._pixels[frame.frame] == number
+            elif self._numbers[frame.frame] == number:
+                marked = self._cut(self._pixels[frame.frame], threshold)
             else:
                 continue
             if marked.any():
@@ -64,14 +65,22 @@ class SegFrames:
             np.array([planes[place] for place in used]), slices.taken(np.array(used, int))
         )
 
-    def _number_of(self, frame: Tags) -> int:
-        segments = self._header.items("SegmentSequence")
-        if len(segments) == 1 and not frame.has("ReferencedSegmentNumber"):
-            return segments[0].whole_number("SegmentNumber")
-        number = frame.whole_number("ReferencedSegmentNumber")
-        if all(segment.whole_number("SegmentNumber") != number for segment in segments):
-            raise frame.garbled("ReferencedSegmentNumber", number)
-        return number
+    @cached_property
+    def _pixels(self) -> StoredPixels:
+        return StoredPixels(self._header.path)
+
+    @cached_property
+    def _numbers(self) -> list[int]:
+        """Each frame's segment. A file with only one need not say."""
+        known = [own.whole_number("SegmentNumber") for own in self._header.items("SegmentSequence")]
+        keyword = "ReferencedSegmentNumber"
+        numbers = []
+        for frame in self._frames:
+            is_implied = len(known) == 1 and not frame.has(keyword)
+            numbers.append(known[0] if is_implied else frame.whole_number(keyword))
+            if numbers[-1] not in known:
+                raise frame.garbled(keyword, numbers[-1])
+        return numbers
 
     def _cut(self, stored: Array, threshold: float | None) -> Array:
         full = 1.0

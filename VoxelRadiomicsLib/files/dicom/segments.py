@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from VoxelRadiomicsLib.files.dicom.contours import Structure, fill_on_own_planes, fill_on_source
+from VoxelRadiomicsLib.files.dicom.contours import Planes, Structure, fill_on_source
 from VoxelRadiomicsLib.files.dicom.geometry import positions_in
 from VoxelRadiomicsLib.files.dicom.grouping import files_at
 from VoxelRadiomicsLib.files.dicom.seg_frames import SegFrames
@@ -42,6 +42,8 @@ class Segments:
         self._header = header
         self.path = header.path
         self._is_seg = header.text("Modality") == "SEG"
+        self._found: dict[Path | None, tuple[Slices, str] | None] = {}
+        """The slices and frame of reference of the series found near each image."""
 
     @cached_property
     def listed(self) -> list[Segment]:
@@ -86,7 +88,7 @@ class Segments:
         notes: tuple[str, ...] = ()
         if self._is_seg:
             slices = None if image is None else image.slices
-            mask = SegFrames(self._header).mask(segment.number, threshold, source, slices)
+            mask = self._seg_frames.mask(segment.number, threshold, source, slices)
         elif image is None:
             raise InputError("Contours can only be filled on an image's grid. Give the image too.")
         else:
@@ -101,7 +103,9 @@ class Segments:
             return None
         if image.uid(SERIES) in self.source_series:
             return image.slices  # Some writers invent a frame of reference, so this counts first.
-        found = source_slices(self.source_files(image.path))
+        if image.path not in self._found:
+            self._found[image.path] = source_slices(self.source_files(image.path))
+        found = self._found[image.path]
         frame = image.uid(FRAME_OF_REFERENCE)
         own_frame = self.frames_of_reference[segment.number]
         if frame and own_frame and frame != own_frame and (found is None or frame != found[1]):
@@ -123,8 +127,12 @@ class Segments:
             return mask, ()
         others = [self._structure(other) for other in self._closed_contours if other != number]
         is_other = bool(series and self.source_series) and series not in self.source_series
-        mask = fill_on_own_planes(structure, image.slices, others, is_other)
-        return mask, (_NO_SOURCE,) if is_other else ()
+        planes = Planes.of(structure, image.slices, others)
+        if planes.are_the_images and (mask := fill_on_source(structure, image.slices)):
+            return mask, ()
+        if not is_other:
+            planes.refuse_if_they_may_skip()
+        return planes.filled(structure), (_NO_SOURCE,)
 
     def _structure(self, number: int) -> Structure:
         items = self._closed_contours[number]
@@ -148,10 +156,18 @@ class Segments:
                     raise item.garbled("ContourGeometricType", kind)
         return found
 
+    @cached_property
+    def _frames(self) -> list[Tags]:
+        return self._header.frames()
+
+    @cached_property
+    def _seg_frames(self) -> SegFrames:
+        return SegFrames(self._header, self._frames)
+
     def _listed_in_seg(self) -> list[Segment]:
         drawn = None
         if self._header.text("SegmentationType") != "LABELMAP":
-            drawn = {frame.number("ReferencedSegmentNumber") for frame in self._header.frames()}
+            drawn = {frame.number("ReferencedSegmentNumber") for frame in self._frames}
         background = self._header.number("PixelPaddingValue") or 0
         segments = []
         for item in self._header.items("SegmentSequence"):

@@ -132,6 +132,11 @@ class _Pet:
         """Return the share of the dose left at the moment to which each frame's values refer."""
         correction = self._correction()
         if correction == "ADMIN":
+            if self._stated.uptake_min is not None:
+                raise InputError(
+                    "The uptake_min would not be used: the PET is decay-corrected to the "
+                    "injection. Leave that out."
+                )
             return np.ones(len(self._frames))
         seconds = np.full(len(self._frames), 60 * self.minutes())
         if correction == "NONE":

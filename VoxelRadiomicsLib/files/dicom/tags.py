@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pydicom
 from pydicom.datadict import dictionary_VR, tag_for_keyword
+from pydicom.misc import is_dicom
 from pydicom.multival import MultiValue
 from pydicom.tag import BaseTag
 
@@ -22,6 +23,7 @@ _FUNCTIONAL_GROUPS = (
     "PixelMeasuresSequence",
     "PixelValueTransformationSequence",
     "FrameContentSequence",
+    "PETFrameCorrectionFactorsSequence",
     "SegmentIdentificationSequence",
     "UnassignedPerFrameConvertedAttributesSequence",
     "UnassignedSharedConvertedAttributesSequence",
@@ -42,7 +44,7 @@ class Tags:
         """Such as CT, MR or PT."""
         return self.text("Modality")
 
-    def text(self, keyword: str) -> str:
+    def text(self, keyword: str | int) -> str:
         """Return a value as text, or ""."""
         return "\\".join(self.words(keyword))
 
@@ -186,4 +188,9 @@ def read_header(path: Path) -> Tags | None:
     """Return a file's tags, or None if it is not DICOM."""
     if not has_dicom_signature(path):
         return None
-    return Tags(path, read_dataset(path, stop_before_pixels=True))
+    try:
+        return Tags(path, read_dataset(path, stop_before_pixels=True))
+    except InputError:
+        if is_dicom(path):
+            raise
+        return None  # Without a preamble, its first bytes only happened to look like a tag.

@@ -10,6 +10,7 @@ _DATE = r"(?P<year>\d{4})[.-]?(?P<month>\d\d)[.-]?(?P<day>\d\d)"
 _CLOCK = r"(?P<hour>\d\d)(?::?(?P<minute>\d\d)(?::?(?P<second>\d\d(?:\.\d*)?))?)?"
 _ZONE = r"(?P<sign>[+-])(?P<zone_hours>[01]\d):?(?P<zone_minutes>[0-5]\d)"
 _STAMP = rf"(?:{_DATE}|\d{{4}}|\d{{6}})(?:[T ]?{_CLOCK})?(?:{_ZONE})?"
+_TO_THE_HOUR = rf"\d{{10}}(?:{_ZONE})?"
 _DAY = timedelta(days=1)
 _YEARS = range(1000, 9000)
 
@@ -37,8 +38,16 @@ class Stamp(NamedTuple):
 
 
 def stamp_in(tags: Tags, keyword: str | int) -> Stamp:
-    """Read a tag of date and time."""
-    return _parsed(tags, keyword, _STAMP)
+    """Read a tag of date and time. One that stops at the hour is too rough to have a time."""
+    stamp = _parsed(tags, keyword, _STAMP)
+    return stamp._replace(clock=None) if re.fullmatch(_TO_THE_HOUR, tags.text(keyword)) else stamp
+
+
+def private_stamp_in(tags: Tags, tag: int) -> Stamp:
+    """Read a maker's own tag, which may hold a time without its date."""
+    if re.fullmatch(_CLOCK, tags.text(tag)):
+        return _parsed(tags, tag, _CLOCK)
+    return stamp_in(tags, tag)
 
 
 def clock_in(tags: Tags, keyword: str) -> timedelta | None:
@@ -62,7 +71,7 @@ def on_nearest_day(moment: datetime, to: datetime) -> datetime:
 
 
 def _parsed(tags: Tags, keyword: str | int, pattern: str) -> Stamp:
-    text = "\\".join(tags.words(keyword))
+    text = tags.text(keyword)
     if not text:
         return Stamp()
     match = re.fullmatch(pattern, text)
