@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from VoxelRadiomicsLib.workflows.check import check_cohort
     from VoxelRadiomicsLib.workflows.cohort import build_cohort
     from VoxelRadiomicsLib.workflows.extract import cohort_region_features, extract_features
+    from VoxelRadiomicsLib.workflows.figure import patient_figure
     from VoxelRadiomicsLib.workflows.fit import fit_table
     from VoxelRadiomicsLib.workflows.predict import predict_cohort
     from VoxelRadiomicsLib.workflows.robustness import run_robustness
@@ -54,6 +55,7 @@ _HOMES = {
     "workflows.check": ("check_cohort",),
     "workflows.cohort": ("build_cohort",),
     "workflows.extract": ("cohort_region_features", "extract_features"),
+    "workflows.figure": ("patient_figure",),
     "workflows.fit": ("fit_table",),
     "workflows.predict": ("predict_cohort",),
     "workflows.robustness": ("run_robustness",),
@@ -88,6 +90,7 @@ __all__ = [
     "fit_table",
     "load_model",
     "load_settings",
+    "patient_figure",
     "predict_cohort",
     "region_features",
     "run_robustness",

@@ -47,10 +47,19 @@ def assert_same_scores_and_maps(folder):
 
 
 def test_a_studys_settings_file_gives_that_study_again(tmp_path):
-    study = vr.run_study(COHORT, "event", tmp_path, settings=FOLDER / "settings/study.yaml")
+    """Its model chose no clinical column, so it is today's model of the images alone."""
+    settings = FOLDER / "settings/study.yaml"
+    study = vr.run_study(COHORT, "event", tmp_path / "study", settings=settings, refits=0)
     stored = pd.read_csv(RESULTS / "features.csv")
     pd.testing.assert_frame_equal(study.features, stored, check_dtype=False, rtol=1e-6)
-    assert_same_scores_and_maps(tmp_path)
+    vr.predict_cohort(tmp_path / "study/models/radiomics.json", COHORT, tmp_path / "alone")
+    assert_same_scores_and_maps(tmp_path / "alone")
+
+
+def test_a_patient_of_a_results_folder_can_be_drawn(tmp_path):
+    figure = vr.patient_figure(RESULTS, "P03", tmp_path / "figure.svg", cohort=COHORT)
+    probability = pd.read_csv(RESULTS / "predictions.csv").probability[3]
+    assert f"Probability {probability:.2f}" in figure.read_text("utf-8")
 
 
 def test_a_results_folders_model_gives_its_predictions_and_maps_again(tmp_path):
@@ -59,7 +68,9 @@ def test_a_results_folders_model_gives_its_predictions_and_maps_again(tmp_path):
 
 
 def test_a_results_folders_features_still_give_a_model_that_maps(tmp_path):
-    study = vr.fit_table(RESULTS / "features.csv", "event", tmp_path, sheet=COHORT, outer_repeats=1)
+    study = vr.fit_table(
+        RESULTS / "features.csv", "event", tmp_path, sheet=COHORT, outer_repeats=1, permutations=0
+    )
     assert study.model.channels.lead == "CT"
     assert study.model.images["PET"].bin_width == 0.25
 

@@ -12,6 +12,7 @@ from Testing.workflows.test_validity import LIGHT, analysed, features_of, most_b
 from VoxelRadiomicsLib.config.study_options import StudyOptions
 from VoxelRadiomicsLib.learning.analysis import analyse
 from VoxelRadiomicsLib.learning.outcomes import Binary, binary_figures
+from VoxelRadiomicsLib.learning.outcomes.hazards import Status
 from VoxelRadiomicsLib.runtime.progress import silent
 from VoxelRadiomicsLib.runtime.workers import Workers
 
@@ -32,16 +33,16 @@ def test_the_curves_probabilities_have_the_tables_brier_score():
     briers = [brier_score_loss(outcome.labels, own) for own in by_repeat]
     assert np.mean(briers) == pytest.approx(table["radiomics"])
     assert table["prevalence"] == pytest.approx(outcome.labels.var())
-    saved = outcome.held_out_columns(held_out)["held_out_probability"]
+    saved = outcome.held_out_columns(held_out, ())["held_out_probability"]
     assert any(np.array_equal(saved, own) for own in by_repeat)
 
 
 def test_curves_are_drawn_for_each_repeat_and_not_for_their_mean():
     """Each of these two repeats is useless, and their mean is perfect."""
-    labels = np.tile([1, 1, 0, 0], 5)
+    status = Status(np.tile([1, 1, 0, 0], 5), np.ones(20))
     probabilities = np.tile([[0.9, 0.3, 0.7, 0.1], [0.3, 0.9, 0.1, 0.7]], 5)
-    assert binary_figures.net_benefit(labels, probabilities, np.array([0.5])) == pytest.approx(0)
-    assert binary_figures.calibration_groups(labels, probabilities) == [
+    assert binary_figures.net_benefit(status, probabilities, np.array([0.5])) == pytest.approx(0)
+    assert binary_figures.calibration_groups(status, probabilities) == [
         pytest.approx((0.2, 0.5, 10)),
         pytest.approx((0.8, 0.5, 10)),
     ]

@@ -15,10 +15,11 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.metrics import concordance_index_censored
 from sksurv.util import Surv
 
-from VoxelRadiomicsLib.learning.shrinkage import calibration, fitting, priors, solver
+from VoxelRadiomicsLib.learning import ridge as solver
+from VoxelRadiomicsLib.learning.losses import CoxLoss, LogisticLoss
+from VoxelRadiomicsLib.learning.shrinkage import calibration, fitting, priors
 from VoxelRadiomicsLib.learning.shrinkage.estimators import ShrinkageClassifier, ShrinkageCox
 from VoxelRadiomicsLib.learning.shrinkage.fitting import expected_seconds, fit_binary, fit_survival
-from VoxelRadiomicsLib.learning.shrinkage.losses import CoxLoss, LogisticLoss
 from VoxelRadiomicsLib.learning.shrinkage.methods import describe
 from VoxelRadiomicsLib.runtime.errors import InputError
 

@@ -19,7 +19,7 @@ from VoxelRadiomicsLib.config.meanings import meaning_of
 from VoxelRadiomicsLib.config.resolve import resolve
 from VoxelRadiomicsLib.learning.outcomes import Binary
 from VoxelRadiomicsLib.learning.refits import refit, resampled_rows
-from VoxelRadiomicsLib.learning.shrinkage.learner import ShrinkageLogistic
+from VoxelRadiomicsLib.learning.shrinkage.learner import Shrinkage
 from VoxelRadiomicsLib.measuring.channels import Channel
 from VoxelRadiomicsLib.model.refits import Refits
 from VoxelRadiomicsLib.model.terms import z_scores
@@ -123,7 +123,7 @@ def test_one_outlying_patient_does_not_blow_up_the_refits_that_lack_it():
     outcome = Binary(labels=np.arange(40) % 2, groups=np.arange(40))
     x = random.normal(size=(40, 5)) + 2 * outcome.labels[:, None]
     x[1] *= 1000
-    learner = ShrinkageLogistic(seed=0)
+    learner = Shrinkage(seed=0)
     final = learner.fit(x, outcome)
     draws = resampled_rows(outcome, 20, seed=0)
     found = refit(learner, final, x, np.ones(5, bool), outcome, draws)

@@ -24,7 +24,7 @@ def cohort(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def study(cohort):
-    options = {"use": USE, "clinical": "age,sex", "choose": (10, 6)}
+    options = {"use": USE, "clinical": "age,sex", "choose": (10, 4)}
     return vr.run_study(
         cohort, "event", cohort.parent / "fixed", settings=cohorts.QUICK_SPARSE, **options
     )
@@ -43,7 +43,7 @@ def test_every_map_adds_up_to_its_decision_value(study):
     np.testing.assert_allclose(means + table.unmapped, table.decision_value, atol=1e-5)
     assert table.unmapped.std() > 0.01
     np.testing.assert_allclose(table.balanced_probability, expit(table.decision_value))
-    assert set(study.metrics.validation) == {"selection", "oob"}
+    assert set(study.metrics.validation) == {"selection"}
 
 
 def test_a_partial_map_is_the_weighted_sum_of_separate_feature_maps(study, cohort):
@@ -88,7 +88,7 @@ def test_external_validation_refits_nothing_and_names_outliers(study, cohort, tm
         table.decision_value.drop(5), study.predictions.decision_value.drop(5), atol=1e-9
     )
     assert metrics.iloc[0, :4].tolist() == [
-        "radiomics",
+        "combined",
         "external",
         "auc",
         pytest.approx(roc_auc_score(table.outcome, table.decision_value)),
@@ -104,7 +104,7 @@ def test_the_model_file_holds_no_patient_and_no_path(study):
 def test_a_full_study_is_the_same_on_one_thread_or_two(cohort, tmp_path, new_cache):
     options = {
         "clinical": "age",
-        "permutations": 9,
+        "permutations": 3,
         "image_sets": "PET,CT",
         "surrogate": True,
         "settings": cohorts.QUICK_SPARSE,
@@ -117,10 +117,11 @@ def test_a_full_study_is_the_same_on_one_thread_or_two(cohort, tmp_path, new_cac
         study.metrics.query("validation == 'nested' and metric == 'auc'").set_index("model").value
     )
     assert list(nested.index) == [
+        "combined",
         "radiomics",
+        "clinical",
         "PET",
         "CT",
-        "clinical",
         "SUVmax",
         "ATV",
         "MTV",
@@ -133,7 +134,7 @@ def test_a_full_study_is_the_same_on_one_thread_or_two(cohort, tmp_path, new_cac
         .query("validation == 'nested'")
         .set_index("reference")
     )
-    assert leads.difference["ATV"] == pytest.approx(nested["radiomics"] - nested["ATV"])
+    assert leads.difference["ATV"] == pytest.approx(nested["combined"] - nested["ATV"])
     assert study.surrogate.fidelity().agreement > 0.8
     assert {
         term.column.channel for term in vr.load_model(study.folder / "models/CT.json").terms
@@ -147,8 +148,9 @@ def test_a_full_study_is_the_same_on_one_thread_or_two(cohort, tmp_path, new_cac
     chosen = vr.run_study(
         cohort, "event", tmp_path / "chosen", choose=(100, 3), **options | {"surrogate": False}
     )
-    assert len(chosen.model.terms) == 3
-    assert set(files_in(tmp_path / "cache2")) == before
+    assert len(chosen.other_models["radiomics"].terms) == 3
+    new = set(files_in(tmp_path / "cache2")) - before
+    assert not [name for name in new if name.startswith(("folds", "features", "permutations"))]
 
 
 def test_fit_on_extracted_features_gives_a_model_that_maps(cohort, tmp_path):

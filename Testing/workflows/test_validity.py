@@ -216,8 +216,6 @@ def test_survival_on_a_real_table_with_centres_and_categories(tmp_path):
         2,
         "--permutations",
         0,
-        "--columns",
-        "recognised",
         "--out",
         tmp_path,
     )

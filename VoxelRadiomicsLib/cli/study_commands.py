@@ -7,7 +7,14 @@ import typer
 
 import VoxelRadiomicsLib as vr
 from VoxelRadiomicsLib.cli.display import finish, show_table, showing_progress
-from VoxelRadiomicsLib.cli.image_options import IMAGE, SEGMENT, SETTINGS, THREADS, WINDOW
+from VoxelRadiomicsLib.cli.image_options import (
+    IMAGE,
+    MASK_HEADER,
+    SEGMENT,
+    SETTINGS,
+    THREADS,
+    WINDOW,
+)
 from VoxelRadiomicsLib.cli.options import CohortTable, OutFolder, Overwrite, with_options
 from VoxelRadiomicsLib.cli.study_options import (
     COHORT,
@@ -22,7 +29,7 @@ from VoxelRadiomicsLib.cli.study_options import (
 def _summarise(study: "vr.Study") -> None:
     if analysis := study.analysis:
         metrics = study.metrics
-        is_main = metrics.metric.isin([analysis.outcome.ranking_metric, "p_value"])
+        is_main = metrics.metric.isin([analysis.outcome.ranking_metric, "p_value", "added_value_p"])
         show_table(metrics[is_main & (metrics.validation != "oob")])
         if "selection" in analysis.scores:
             print(
@@ -96,7 +103,7 @@ def fit(
     _summarise(study)
 
 
-@with_options(*OUTCOME, SEGMENT, THREADS, SCHEDULER)
+@with_options(*OUTCOME, SEGMENT, MASK_HEADER, THREADS, SCHEDULER)
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL.json")],
     cohort: CohortTable,
@@ -111,3 +118,16 @@ def predict(
             model, cohort, out, overwrite=overwrite, progress=progress, **options
         )
     _summarise(study)
+
+
+def figure(
+    results: Annotated[Path, typer.Argument(metavar="RESULTS", help="From run or predict.")],
+    patient: Annotated[str, typer.Argument(metavar="PATIENT", help="The patient's ID.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .svg, .pdf or .png.")],
+    cohort: Annotated[
+        Path | None, typer.Option(metavar="COHORT.csv", help="The cohort table, if it has moved.")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Draw one patient's images and decision map in three planes, for a paper."""
+    print(f"Wrote {vr.patient_figure(results, patient, out, cohort=cohort, overwrite=overwrite)}")

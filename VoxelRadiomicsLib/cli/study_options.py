@@ -21,11 +21,20 @@ IMAGES = Option("images", str, "NAME,..", "The images to use. [default: all]")
 SCHEDULER = Option(
     "scheduler", str, "ADDRESS", "Spread patients and permutations over a Dask cluster."
 )
-CLINICAL = Option("clinical", str, "COL,..", "Clinical columns to offer the model.")
+CLINICAL = Option(
+    "clinical", str, "COL,..", "Columns, or SUVmax, ATV, MTV and TLG, that radiomics must add to."
+)
 
 OUTCOME = (
     Option("outcome", str, "COL", "The column to predict."),
     Option("time", str, "COL", "Follow-up times, for survival."),
+    Option(
+        "horizon",
+        str,
+        "T,..",
+        "Predict survival at these times. [default: about the median]",
+        numbers,
+    ),
     Option("positive", str, "LABEL", "The outcome that counts as 1, if not 1, yes or true."),
     Option("group", str, "COL", "Rows with the same value stay in one fold."),
     SEED,

@@ -166,7 +166,7 @@ def _indicators(header: str, codes: Array, categories: Sequence[str]) -> dict[Co
 def cells_for(model: Model, table: Table) -> list[dict[str, Any]]:
     """Return, for each row, the cells that a frozen model reads."""
     columns: dict[str, list[Any]] = {}
-    for header in model.table_columns:
+    for header in [*model.table_columns, *filter(table.find, model.optional_columns)]:
         if header in model.categories:
             columns[header] = [
                 category_in(cell, model.categories[header]) for cell in table[header]

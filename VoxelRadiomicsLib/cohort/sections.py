@@ -9,6 +9,13 @@ import SimpleITK as sitk
 from VoxelRadiomicsLib.images.grid import Array, Grid
 from VoxelRadiomicsLib.images.scan import Scan
 
+PLANES: Mapping[str, Array] = {
+    "axial": np.eye(3),
+    "coronal": np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]]),
+    "sagittal": np.array([[0, 0, -1], [1, 0, 0], [0, -1, 0]]),
+}
+"""As radiologists see them. The columns point rightwards, downwards and into the screen."""
+
 _PIXELS = 160
 _MARGIN_MM = 6
 _VOXELS_SAMPLED = 50_000
@@ -25,12 +32,20 @@ class Section:
     """Those that the patient has of "decision", "stability", "stable" and "words"."""
 
 
-def widest_plane(around: Grid, grid: Grid, voxels: Array, values: Array | None = None) -> Grid:
-    """Return the axial square that covers `around`, where most of some voxels of `grid` lie.
+def widest_plane(
+    around: Grid,
+    grid: Grid,
+    voxels: Array,
+    values: Array | None = None,
+    *,
+    plane: str = "axial",
+    pixels: int = _PIXELS,
+) -> Grid:
+    """Return the square that covers `around`, where most of some voxels of `grid` lie.
 
     Given the voxels' values, it is instead the wide slice whose mean is nearest that of them all.
     """
-    axes = _viewing_axes(around)
+    axes = _viewing_axes(around, plane)
     step = len(voxels) // _VOXELS_SAMPLED + 1
     indices = np.column_stack(np.unravel_index(voxels[::step], grid.shape)[::-1])
     heights = (grid.points(indices) @ axes)[:, 2]
@@ -47,12 +62,14 @@ def widest_plane(around: Grid, grid: Grid, voxels: Array, values: Array | None =
     corners = (around.corners() @ axes)[:, :2]
     middle = (corners.min(axis=0) + corners.max(axis=0)) / 2
     width = float(np.ptp(corners, axis=0).max() + 2 * _MARGIN_MM)
-    return square_around(around, axes @ [*middle, height], width, _PIXELS)
+    return square_around(around, axes @ [*middle, height], width, pixels, plane)
 
 
-def square_around(grid: Grid, centre: Array, width: float, pixels: int) -> Grid:
-    """Return an axial square, so many millimetres wide, for viewing what lies on a grid."""
-    axes = _viewing_axes(grid)
+def square_around(
+    grid: Grid, centre: Array, width: float, pixels: int, plane: str = "axial"
+) -> Grid:
+    """Return a square, so many millimetres wide, for viewing what lies on a grid."""
+    axes = _viewing_axes(grid, plane)
     pixel = width / pixels
     to_first_pixel = (pixel - width) / 2
     origin = centre + axes @ [to_first_pixel, to_first_pixel, 0]
@@ -64,10 +81,10 @@ def square_around(grid: Grid, centre: Array, width: float, pixels: int) -> Grid:
     )
 
 
-def _viewing_axes(grid: Grid) -> Array:
-    """An axial slice is seen from the feet. A lone slice is kept, however it lies."""
+def _viewing_axes(grid: Grid, plane: str) -> Array:
+    """A lone slice is kept, however it lies."""
     if 1 not in grid.size:
-        return np.eye(3)
+        return PLANES[plane].astype(float)
     across_slice = grid.size.index(1)
     return np.roll(np.reshape(grid.direction, (3, 3)), 2 - across_slice, axis=1)
 

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import SimpleITK as sitk
 
-from VoxelRadiomicsLib.cohort.image_facts import ACTIVE_SHARE
 from VoxelRadiomicsLib.cohort.patients import Patient
 from VoxelRadiomicsLib.cohort.roster import Roster
 from VoxelRadiomicsLib.config.study_options import StudyOptions
@@ -21,11 +20,12 @@ from VoxelRadiomicsLib.learning.outcomes.binary import Binary
 from VoxelRadiomicsLib.learning.results import Analysis, Fitted
 from VoxelRadiomicsLib.measuring.channels import Channel, Channels
 from VoxelRadiomicsLib.measuring.columns import Column
+from VoxelRadiomicsLib.measuring.poolings.biomarkers import ACTIVE_SHARE
 from VoxelRadiomicsLib.model.freezing import freeze
 from VoxelRadiomicsLib.model.model import Model
 from VoxelRadiomicsLib.runtime.cache import Entry
 from VoxelRadiomicsLib.runtime.errors import InputError
-from VoxelRadiomicsLib.runtime.workers import Task, Workers
+from VoxelRadiomicsLib.runtime.workers import Workers
 
 SURROGATE = "surrogate"
 
@@ -110,7 +110,7 @@ def _measures(roster: Roster, workers: Workers) -> Mapping[str, Array]:
     for patient in roster.patients:
         key = [[patient.images[own.image].key, own.settings.to_dict()] for own in (pet, ct)]
         entry = Entry("surrogate", key, "cohort")
-        tasks.append(Task(partial(_measure, patient, pet, ct), patient.id, entry=entry))
+        tasks.append(patient.task(partial(_measure, patient, pet, ct), entry=entry))
     rows = workers.all_results("Surrogate measures", tasks)
     measures = {name: np.array([row[name] for row in rows]) for name in rows[0]}
     biomarkers = roster.biomarkers()

@@ -44,7 +44,9 @@ class StudyOptions:
     positive: str | None = None
     """The outcome's label that counts as 1, where it is not 1, yes or true."""
     clinical: Sequence[str] = ()
-    """Columns that join the candidates, as terms with no map."""
+    """Columns, or SUVmax, ATV, MTV and TLG, for a clinical model and a combined one."""
+    horizon: Any = ()
+    """Times at which to predict survival; by default, about the median follow-up."""
     group: str | None = None
     """A column whose equal values mark rows that must share a fold."""
     centre: str | None = None
@@ -109,6 +111,9 @@ class StudyOptions:
             self._set("permutations", shuffles)
         if self.time and (self.choose or self.surrogate):
             raise InputError("choose and surrogate apply to a binary outcome, which has no time.")
+        self._set("horizon", _horizons(self.horizon))
+        if self.horizon and self.outcome and not self.time:
+            raise InputError("horizon applies to survival. Name the follow-up column with --time.")
         if self.choose is not None:
             self._set("choose", _point_of_the_grid(self.choose))
         self._check_pooling()
@@ -132,6 +137,9 @@ class StudyOptions:
         stated = {key: value for key, value in given.items() if value is not None}
         preset = one_of("preset", stated.get("preset", DEFAULT_PRESET), tuple(PRESETS))
         defaults = dict(PRESETS[preset].study)
+        if stated.get("time") or stated.get("clinical"):
+            # The paper's shuffles repeat its search. Those of a whole cross-validation cost more.
+            defaults.pop("permutations", None)
         if stated.get("use"):
             # Shuffled labels cannot repeat the way in which the user picked the features.
             defaults["permutations"] = 0
@@ -164,6 +172,11 @@ class StudyOptions:
         if not isinstance(self.learner, str):
             options["learner"] = type(self.learner).__name__
         return options
+
+
+def _horizons(given: Any) -> tuple[float, ...]:
+    times = given if isinstance(given, list | tuple) else [given]
+    return tuple(dict.fromkeys(number("horizon", time, positive=True) for time in times))
 
 
 def _point_of_the_grid(choice: Sequence[float]) -> tuple[float, int]:

@@ -9,12 +9,19 @@ import numpy as np
 from VoxelRadiomicsLib.config.study_options import StudyOptions
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.learning.candidates import Candidates
-from VoxelRadiomicsLib.learning.learner import Learner
+from VoxelRadiomicsLib.learning.combining import Combined, Plain
+from VoxelRadiomicsLib.learning.learner import Learner, ShuffleTest
 from VoxelRadiomicsLib.learning.learners import learner_for
+from VoxelRadiomicsLib.learning.learning_curve import SHARES, folds_for_curve, learning_curve
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
-from VoxelRadiomicsLib.learning.permuting import default_shuffles, nested_test, null_scores
+from VoxelRadiomicsLib.learning.permuting import (
+    added_value_test,
+    default_shuffles,
+    nested_test,
+    null_scores,
+)
 from VoxelRadiomicsLib.learning.refits import refit, resampled_rows
-from VoxelRadiomicsLib.learning.results import Analysis, Fitted, Permutations
+from VoxelRadiomicsLib.learning.results import CLINICAL, COMBINED, Analysis, Fitted, Permutations
 from VoxelRadiomicsLib.learning.scaling import one_thread
 from VoxelRadiomicsLib.learning.validation import (
     cache_key,
@@ -23,67 +30,102 @@ from VoxelRadiomicsLib.learning.validation import (
     outer_folds,
 )
 from VoxelRadiomicsLib.learning.word_counts import count_words
+from VoxelRadiomicsLib.measuring.columns import Column
 from VoxelRadiomicsLib.runtime.workers import Workers
 
 _STAGE = "Fitting and validating"
 
 
 def analyse(
-    saved: Candidates,
+    main: Candidates,
     outcome: Outcome,
     options: StudyOptions,
     workers: Workers,
     *,
     compared: Sequence[Candidates] = (),
+    clinical: Mapping[Column, Array] | None = None,
     baselines: Mapping[str, Array] | None = None,
     centres: Array | None = None,
+    with_learning_curve: bool = False,
 ) -> Analysis:
     """Fit each model on all rows, and estimate how well that whole procedure predicts.
 
     Args:
-        saved: The candidates of the model that is saved and mapped.
+        main: The candidates of the model that is saved and mapped.
         compared: Those of further models.
+        clinical: Columns that make a model of their own. The saved model then combines them with
+            the `main` candidates.
         baselines: Biomarkers that are scored as they are.
         centres: Each row's centre, to leave one out at a time as well.
     """
     outcome.refuse_too_few(options)
-    models = [saved, *compared]
+    models = [main, *compared]
     splits = _splits(outcome, options, centres)
     _count_words(models, splits, options, workers)
     workers.release()
 
-    learners = {model.name: learner_for(options, outcome, model is saved) for model in models}
+    learners = {model.name: learner_for(options, outcome, model is main) for model in models}
+    saved = main
+    if clinical:
+        features = {column: own for column, own in main.fixed.items() if column not in clinical}
+        saved = Candidates(COMBINED, {**features, **clinical}, main.words)
+        models = [saved, main, Candidates(CLINICAL, clinical), *compared]
+        learners[COMBINED] = Combined(learners[main.name], len(clinical), options.seed)
+        learners[CLINICAL] = Plain()
+    analysis = Analysis(
+        outcome=outcome,
+        options=options,
+        saved=saved.name,
+        images_only=main.name,
+        headline="selection" if options.use else "nested",
+        clinical={column.name: values for column, values in (clinical or {}).items()},
+        horizons=outcome.horizons(options.horizon),
+        baselines=[model.name for model in compared if model.is_baseline],
+        centre_names=None if centres is None else np.unique(centres),
+    )
     finals = [model for model in models if not model.is_validated_only]
-    headline = "selection" if options.use else "nested"
-    analysis = Analysis(outcome=outcome, options=options, saved=saved.name, headline=headline)
-    analysis.baselines = [model.name for model in compared if model.is_baseline]
-    analysis.centre_names = None if centres is None else np.unique(centres)
     folds = sum(map(len, splits.values()))
-    step = _stepper(workers, len(finals) + options.refits + len(models) * folds)
+    curve_fits = len(SHARES) * options.folds * options.outer_repeats
+    step = _stepper(workers, len(finals) + options.refits + len(models) * folds + curve_fits)
     with one_thread():
         for model in finals:
             analysis.fitted[model.name] = _fit_final(learners[model.name], model, outcome)
             step()
         if options.refits:
             analysis.fitted[saved.name] = _with_refits(analysis, learners[saved.name], step)
-        own_estimates = analysis.fitted[saved.name].diagnostics.own_estimates
-        for validation, masks in splits.items():
-            by_name = analysis.held_out.setdefault(validation, {})
-            if validation in own_estimates:
-                continue
-            for model in models:
-                by_name[model.name], chosen = cross_validate(
-                    learners[model.name], model, outcome, masks, options.threads, step
-                )
-                if model is saved and validation == headline:
-                    analysis.chosen = chosen
-        for name, fitted in analysis.fitted.items():
-            for validation, held_out in fitted.diagnostics.own_estimates.items():
-                analysis.held_out.setdefault(validation, {})[name] = held_out
+        _validate(analysis, models, learners, splits, step)
+        if with_learning_curve:
+            _add_learning_curve(analysis, learners[saved.name], saved, step)
         analysis.score_with_baselines(baselines or {})
     workers.progress(_STAGE, 1.0)
-    analysis.permutations = _permutation_test(analysis, learners[saved.name], saved, workers)
+    _add_permutation_tests(analysis, learners[saved.name], saved, workers)
     return analysis
+
+
+def _validate(
+    analysis: Analysis,
+    models: Sequence[Candidates],
+    learners: Mapping[str, Learner],
+    splits: Mapping[str, Array],
+    step: Callable[[], None],
+) -> None:
+    """Add every model's held-out scores, and the estimates that the saved model's learner gave."""
+    own_estimates = analysis.fitted[analysis.saved].diagnostics.own_estimates
+    threads = analysis.options.threads
+    for validation, masks in splits.items():
+        by_name = analysis.held_out.setdefault(validation, {})
+        if validation in own_estimates:
+            continue
+        for model in models:
+            by_name[model.name], chosen = cross_validate(
+                learners[model.name], model, analysis.outcome, masks, threads, step
+            )
+            if model.name == analysis.saved and validation == analysis.headline:
+                analysis.chosen = chosen
+    for name, fitted in analysis.fitted.items():
+        for validation, held_out in fitted.diagnostics.own_estimates.items():
+            if validation in own_estimates:
+                analysis.held_out.setdefault(validation, {})[name] = held_out
 
 
 def _splits(outcome: Outcome, options: StudyOptions, centres: Array | None) -> dict[str, Array]:
@@ -139,9 +181,23 @@ def _with_refits(analysis: Analysis, learner: Learner, step: Callable[[], None])
     return replace(fitted, refitted=refitted)
 
 
-def _permutation_test(
+def _add_learning_curve(
+    analysis: Analysis, learner: Learner, candidates: Candidates, step: Callable[[], None]
+) -> None:
+    diagnostics = analysis.fitted[analysis.saved].diagnostics
+    # A learner's own estimate is from other folds, on which it had already chosen.
+    if analysis.headline in diagnostics.own_estimates:
+        return
+    held_out = analysis.held_out[analysis.headline][analysis.saved]
+    folds = folds_for_curve(diagnostics.fit_seconds, analysis.options)
+    analysis.learning_curve = learning_curve(
+        learner, candidates, analysis.outcome, held_out, folds, analysis.options, step
+    )
+
+
+def _add_permutation_tests(
     analysis: Analysis, learner: Learner, candidates: Candidates, workers: Workers
-) -> Permutations | None:
+) -> None:
     options = analysis.options
     outcome = analysis.outcome
     fitted = analysis.fitted[analysis.saved]
@@ -150,12 +206,22 @@ def _permutation_test(
     if shuffles is None:
         shuffles = default_shuffles(fit_seconds, options)
     if not shuffles:
-        return None
-    held_out = analysis.held_out[analysis.headline][analysis.saved]
+        return
+    by_name = analysis.held_out[analysis.headline]
+    held_out = by_name[analysis.saved]
+    seconds = None if fit_seconds is None else fit_seconds * options.folds
+    key = cache_key(learner, fitted.inputs.x, held_out.masks, outcome.target, outcome.groups)
+
+    def run(test: ShuffleTest) -> Permutations:
+        return Permutations(test, null_scores(test, shuffles, seconds, key, workers))
+
     test = fitted.diagnostics.shuffle_test
     if test is None:
         observed = analysis.ranking(analysis.saved).value
         test = nested_test(learner, candidates, outcome, held_out, observed, options.seed)
-    seconds = None if fit_seconds is None else fit_seconds * options.folds
-    key = cache_key(learner, fitted.inputs.x, held_out.masks, outcome.target, outcome.groups)
-    return Permutations(test, null_scores(test, shuffles, seconds, key, workers))
+    analysis.permutations = run(test)
+    if isinstance(learner, Combined):
+        gain = analysis.lead_over(CLINICAL).value
+        analysis.added_value = run(
+            added_value_test(learner, candidates, outcome, by_name[CLINICAL], gain, options.seed)
+        )

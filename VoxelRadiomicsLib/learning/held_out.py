@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from VoxelRadiomicsLib.images.grid import Array
+
+if TYPE_CHECKING:
+    from VoxelRadiomicsLib.learning.outcomes.hazards import BaselineHazard
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,8 @@ class HeldOut:
     """Each fit's `LinearFit.offset`. None for a biomarker, which is no model."""
     cut: float | None = None
     """The median training score of a frozen model, whose training rows are not here."""
+    baseline: "BaselineHazard | None" = None
+    """That of a frozen survival model."""
 
     @property
     def repeats(self) -> int:

@@ -1,7 +1,7 @@
 """From a model's scores to its verdict."""
 
 from VoxelRadiomicsLib.learning.metrics import CHANCE, Score
-from VoxelRadiomicsLib.learning.results import Analysis
+from VoxelRadiomicsLib.learning.results import CLINICAL, Analysis, Permutations
 from VoxelRadiomicsLib.learning.verdict import NOISE, Answer, Finding, Verdict
 
 SIGNIFICANT_P = 0.05
@@ -12,11 +12,18 @@ def judge(analysis: Analysis) -> Verdict:
     chance = _against_chance(analysis)
     prevalence = _against_prevalence(analysis)
     baseline = _against_baseline(analysis)
+    added = _against_clinical(analysis)
     sentences = []
     if chance.answer == "yes":
         sentences.append("This model beats chance.")
+        if added and added.answer == "yes":
+            sentences.append("The images add to the clinical columns.")
+        elif added:
+            sentences.append("The images are not shown to add to the clinical columns.")
+            sentences.append("Its maps show only what they add, so treat them as noise.")
         if prevalence and prevalence.answer != "yes":
-            sentences.append("Its probabilities are not shown to beat the prevalence.")
+            average = analysis.outcome.words.average
+            sentences.append(f"Its probabilities are not shown to beat {average}.")
         if baseline:
             verb = "beats" if baseline.answer == "yes" else "is not shown to beat"
             sentences.append(f"It {verb} {_best_baseline(analysis)}, the best simple baseline.")
@@ -27,7 +34,7 @@ def judge(analysis: Analysis) -> Verdict:
         sentences.append(f"This model does not beat chance. {NOISE}")
     if analysis.headline == "selection":
         sentences.append("All this is optimistic if its features were picked on these patients.")
-    findings = tuple(own for own in (chance, prevalence, baseline) if own)
+    findings = tuple(own for own in (chance, added, prevalence, baseline) if own)
     return Verdict(" ".join(sentences), findings)
 
 
@@ -44,32 +51,53 @@ def _with_interval(score: Score, style: str) -> str:
     return f"{score.value:{style}} (95% interval {low:{style}} to {high:{style}})"
 
 
+def _tested(score: Score, null: float, shuffles: Permutations | None) -> tuple[bool, str]:
+    """Tell whether a score is above its null value, and add any p-value to its interval."""
+    # Too few shuffles could never give a significant p-value.
+    if shuffles and shuffles.lowest_p_value < SIGNIFICANT_P:
+        is_above = shuffles.p_value < SIGNIFICANT_P and score.value > null
+        return is_above, f"; permutation p = {shuffles.p_value:.2g}"
+    low, _ = score.interval
+    return low > null, ""
+
+
 def _against_chance(analysis: Analysis) -> Finding:
     score = analysis.ranking(analysis.saved)
-    evidence = f"{analysis.outcome.words.ranking_metric} {_with_interval(score, '.2f')}"
-    permutations = analysis.permutations
-    # Too few shuffles could never give a significant p-value.
-    if permutations and permutations.lowest_p_value < SIGNIFICANT_P:
-        is_better = permutations.p_value < SIGNIFICANT_P and score.value > CHANCE
-        evidence += f"; permutation p = {permutations.p_value:.3g}."
-    else:
-        low, _ = score.interval
-        is_better = low > CHANCE
-        evidence += f", where chance is {CHANCE}."
+    is_better, p_value = _tested(score, CHANCE, analysis.permutations)
+    metric = analysis.outcome.words.ranking_metric
+    evidence = f"{metric} {_with_interval(score, '.2f')}, against {CHANCE} by chance{p_value}."
     return Finding("chance", "Does it beat chance?", "yes" if is_better else "no", evidence)
 
 
-def _against_prevalence(analysis: Analysis) -> Finding | None:
-    without_model = analysis.without_model.get("brier")
-    if without_model is None:
+def _against_clinical(analysis: Analysis) -> Finding | None:
+    if not analysis.has_clinical_model:
         return None
-    brier = analysis.scores[analysis.headline][analysis.saved]["brier"]
-    gain = without_model.minus(brier)
+    gain = analysis.lead_over(CLINICAL)
+    is_better, p_value = _tested(gain, 0, analysis.added_value)
+    answer: Answer = "not shown" if gain.value > 0 else "no"
     evidence = (
-        f"Its Brier score is {brier.value:.3f} against {without_model.value:.3f}, "
-        f"a gain of {_with_interval(gain, '+.3f')}."
+        f"Those alone have {analysis.outcome.words.ranking_metric} "
+        f"{analysis.ranking(CLINICAL).value:.2f}; "
+        f"the gain is {_with_interval(gain, '+z.3f')}{p_value}."
     )
-    return Finding("prevalence", "Does it beat the prevalence?", _answer(gain), evidence)
+    question = "Do the images add to the clinical columns?"
+    return Finding("added_value", question, "yes" if is_better else answer, evidence)
+
+
+def _against_prevalence(analysis: Analysis) -> Finding | None:
+    outcome = analysis.outcome
+    metric = outcome.brier_metric(analysis.horizons)
+    if metric is None:
+        return None
+    without_model = analysis.without_model[metric]
+    brier = analysis.scores[analysis.headline][analysis.saved][metric]
+    gain = without_model.minus(brier)
+    title = outcome.metric_titles(analysis.horizons)[metric].replace("Brier", "Brier score")
+    evidence = (
+        f"Its {title} is {brier.value:.3f} against {without_model.value:.3f}, "
+        f"a gain of {_with_interval(gain, '+z.3f')}."
+    )
+    return Finding("prevalence", f"Does it beat {outcome.words.average}?", _answer(gain), evidence)
 
 
 def _best_baseline(analysis: Analysis) -> str:
@@ -83,6 +111,6 @@ def _against_baseline(analysis: Analysis) -> Finding | None:
     lead = analysis.lead_over(name)
     evidence = (
         f"{name} has {analysis.outcome.words.ranking_metric} {analysis.ranking(name).value:.2f}; "
-        f"the model's lead is {_with_interval(lead, '+.2f')}."
+        f"the model's lead is {_with_interval(lead, '+z.2f')}."
     )
     return Finding("baseline", "Does it beat the best simple baseline?", _answer(lead), evidence)

@@ -7,13 +7,13 @@ from VoxelRadiomicsLib.learning.learner import Learner
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
 from VoxelRadiomicsLib.learning.outcomes.binary import Binary
 from VoxelRadiomicsLib.learning.outcomes.survival import Survival
-from VoxelRadiomicsLib.learning.shrinkage.learner import ShrinkageLogistic, ShrinkageSurvival
+from VoxelRadiomicsLib.learning.shrinkage.learner import Shrinkage
 from VoxelRadiomicsLib.learning.sparse.cox_learner import SparseCox
 from VoxelRadiomicsLib.learning.sparse.logistic_learner import SparseLogistic
 
 _LEARNERS: dict[tuple[str, type[Outcome]], Callable[[StudyOptions, int, bool], Learner]] = {
-    ("shrinkage", Binary): ShrinkageLogistic.of,
-    ("shrinkage", Survival): ShrinkageSurvival.of,
+    ("shrinkage", Binary): Shrinkage.of,
+    ("shrinkage", Survival): Shrinkage.of,
     ("sparse", Binary): SparseLogistic.of,
     ("sparse", Survival): SparseCox.of,
 }

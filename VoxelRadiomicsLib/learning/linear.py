@@ -1,6 +1,7 @@
 """A fitted linear score."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,16 +23,31 @@ class LinearFit:
     """Added to the score to give the log-odds at the training set's prevalence."""
     clip: float | None = None
     """Z-scores further from 0 than this count as this."""
+    forced: tuple[int, ...] = ()
+    """The places in the table of clinical columns, which are always in and never clipped."""
     bag: Array | None = None
     """The models that were averaged, a row each: intercept, then coefficients."""
+
+    @property
+    def limits(self) -> Array:
+        """Where each of its columns' z-scores are clipped."""
+        return np.where(np.isin(self.columns, self.forced), np.inf, self.clip or np.inf)
 
     def z_scores(self, x: Array) -> Array:
         """Return what the coefficients multiply, for a table with all the training columns."""
         z = standardised(x[:, self.columns], self.centres, self.scales)
         if self.clip is not None:
-            np.clip(z, -self.clip, self.clip, out=z)
+            limits = self.limits if self.forced else self.clip
+            np.clip(z, -limits, limits, out=z)
         return z
 
     def score(self, x: Array) -> Array:
         """Return the decision value of each row of a table with all the training columns."""
         return np.asarray(self.z_scores(x) @ self.coefficients + self.intercept)
+
+
+class WithHeldOut(NamedTuple):
+    """A fit, and each training row's score from a like fit that left its patient out."""
+
+    fit: LinearFit
+    held_out: Array

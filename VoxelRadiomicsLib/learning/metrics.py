@@ -1,6 +1,7 @@
 """Scores of held-out predictions, and their intervals."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,7 +38,11 @@ class Score:
 
 
 def score(
-    held_out: HeldOut, outcome: Outcome, resamples: Array | None, by_size: bool = False
+    held_out: HeldOut,
+    outcome: Outcome,
+    resamples: Array | None,
+    horizons: Sequence[float] = (),
+    by_size: bool = False,
 ) -> dict[str, Score]:
     """Average each of the outcome's metrics over the fits, skipping those where it is undefined.
 
@@ -60,15 +65,13 @@ def score(
         own_draws = np.arange(repeat, len(draws), repeats)
         places = [0, *(own_draws + 1)]
         weights = np.vstack([np.ones(len(outcome)), draws[own_draws]])[:, mask]
-        offset = None if held_out.offsets is None else held_out.offsets[fit]
-        own = outcome.rows(mask)
-        for metric, values in own.metrics(held_out.values[fit, mask], offset, weights).items():
+        for metric, values in outcome.metrics(held_out, fit, weights, horizons).items():
             if metric not in tables:
                 tables[metric] = np.full((fits, 1 + len(draws)), np.nan)
                 sizes[metric] = np.ones(tables[metric].shape)
             tables[metric][fit, places] = values
             if by_size:
-                sizes[metric][fit, places] = own.size_for(metric, weights)
+                sizes[metric][fit, places] = outcome.rows(mask).size_for(metric, weights)
     is_resampled = resamples is not None
     return {metric: _averaged(tables[metric], sizes[metric], is_resampled) for metric in tables}
 

@@ -10,10 +10,11 @@ import numpy as np
 from VoxelRadiomicsLib.config.study_options import StudyOptions
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.learning.candidates import Candidates
+from VoxelRadiomicsLib.learning.combining import Combined
 from VoxelRadiomicsLib.learning.held_out import HeldOut
 from VoxelRadiomicsLib.learning.learner import Learner, ShuffleTest
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
-from VoxelRadiomicsLib.learning.scaling import one_thread
+from VoxelRadiomicsLib.learning.scaling import centres_and_scales, one_thread, standardised
 from VoxelRadiomicsLib.learning.splits import group_codes, shuffled_rows
 from VoxelRadiomicsLib.runtime.cache import Entry
 from VoxelRadiomicsLib.runtime.workers import Task, Workers
@@ -40,6 +41,13 @@ class _Fold:
     """All rows of the table, as this fold's training rows define it."""
 
 
+def _repeats(candidates: Candidates, held_out: HeldOut) -> list[list[_Fold]]:
+    return [
+        [_Fold(mask, candidates.inputs(~mask).x) for mask in held_out.masks[fits]]
+        for fits in held_out.each_repeat()
+    ]
+
+
 def nested_test(
     learner: Learner,
     candidates: Candidates,
@@ -53,14 +61,11 @@ def nested_test(
     A shuffle is scored on one repeat of the folds. That varies more than the mean of all the
     repeats, which is what was observed, so the test errs on the side of caution.
     """
-    repeats = [
-        [_Fold(mask, candidates.inputs(~mask).x) for mask in held_out.masks[fits]]
-        for fits in held_out.each_repeat()
-    ]
+    repeats = _repeats(candidates, held_out)
     return ShuffleTest(
         metric=outcome.ranking_metric,
         title=f"Cross-validated {outcome.words.ranking_metric}",
-        repeated="one repeat of the outer folds, with all that is fitted to the outcome",
+        repeated="one round of the cross-validation",
         observed=observed,
         shuffled=partial(_shuffled_score, learner, repeats, outcome, seed),
     )
@@ -81,16 +86,85 @@ def _shuffled_score(
     for fold in folds:
         rows = np.flatnonzero(fold.left_out)
         donors[rows] = rows[shuffled_rows(group_codes(outcome.groups[rows], 0), random)]
-    shuffled = outcome.rows(donors)
-    scores = []
-    with one_thread():
-        for fold in folds:
-            fit = learner.fit(fold.x[~fold.left_out], shuffled.rows(~fold.left_out))
-            values = fit.score(fold.x[fold.left_out])
-            scores.append(shuffled.rows(fold.left_out).concordance(values)[0])
-    known = [score for score in scores if not np.isnan(score)]
+    found = _cross_validated(learner, folds, outcome.rows(donors))
     # A shuffle that cannot be scored counts against the model.
-    return float(np.mean(known)) if known else 1.0
+    return 1.0 if np.isnan(found) else found
+
+
+def _cross_validated(learner: Learner, folds: Sequence[_Fold], outcome: Outcome) -> float:
+    with one_thread():
+        fits = [learner.fit(fold.x[~fold.left_out], outcome.rows(~fold.left_out)) for fold in folds]
+    values = [fit.score(fold.x) for fit, fold in zip(fits, folds, strict=True)]
+    return _mean_score(folds, values, outcome)
+
+
+def _mean_score(folds: Sequence[_Fold], values: Sequence[Array], outcome: Outcome) -> float:
+    scores = [
+        outcome.rows(fold.left_out).concordance(own[fold.left_out])[0]
+        for fold, own in zip(folds, values, strict=True)
+    ]
+    known = [score for score in scores if not np.isnan(score)]
+    return float(np.mean(known)) if known else np.nan
+
+
+def added_value_test(
+    learner: Combined,
+    candidates: Candidates,
+    outcome: Outcome,
+    clinical: HeldOut,
+    observed: float,
+    seed: int,
+) -> ShuffleTest:
+    """Return the test of the combined model's gain over the clinical one, on the same folds.
+
+    Only what the clinical columns leave unexplained of the features is shuffled among the patients.
+    So the clinical columns keep their tie to the outcome, and to the features.
+    """
+    repeats = _repeats(candidates, clinical)
+    references = [
+        _mean_score(folds, list(clinical.values[fits]), outcome)
+        for folds, fits in zip(repeats, clinical.each_repeat(), strict=True)
+    ]
+    return ShuffleTest(
+        metric=f"{outcome.ranking_metric}_gain",
+        title=f"Gain in {outcome.words.ranking_metric} over the clinical model",
+        repeated="one round of the cross-validation",
+        observed=observed,
+        shuffled=partial(_shuffled_gain, learner, repeats, references, outcome, seed),
+    )
+
+
+def _shuffled_gain(
+    learner: Combined,
+    repeats: Sequence[Sequence[_Fold]],
+    references: Sequence[float],
+    outcome: Outcome,
+    seed: int,
+    shuffle: int,
+    threads: int | None,
+) -> float:
+    repeat = shuffle % len(repeats)
+    donors = shuffled_rows(outcome.groups, np.random.default_rng([seed, 1 + shuffle, 2]))
+    folds = [
+        _Fold(fold.left_out, _with_residuals_of(donors, fold.x, learner.clinical_count))
+        for fold in repeats[repeat]
+    ]
+    return _cross_validated(learner, folds, outcome) - references[repeat]
+
+
+def _with_residuals_of(donors: Array, x: Array, clinical_count: int) -> Array:
+    """Return the table with each row's features as its clinical columns predict them, plus what
+    those leave unexplained in its donor."""
+    centres, scales = centres_and_scales(x)
+    z = standardised(x, centres, scales)
+    images = slice(-clinical_count)
+    clinical = z[:, -clinical_count:]
+    with one_thread():
+        slopes, *_ = np.linalg.lstsq(clinical, z[:, images])
+        explained = clinical @ slopes * scales[images]
+    shuffled = x.copy()
+    shuffled[:, images] = explained + (x[:, images] - explained)[donors]
+    return shuffled
 
 
 def null_scores(

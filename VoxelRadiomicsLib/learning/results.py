@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -17,10 +18,13 @@ from VoxelRadiomicsLib.learning.linear import LinearFit
 from VoxelRadiomicsLib.learning.metrics import CHANCE, Score, permutation_p, score
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
 from VoxelRadiomicsLib.learning.refits import Refitted
+from VoxelRadiomicsLib.learning.regression import Estimate
 from VoxelRadiomicsLib.learning.splits import bootstrap_counts
 
+CLINICAL = "clinical"
+COMBINED = "combined"
 PREVALENCE = "prevalence"
-"""The row of metrics.csv that gives every patient the same probability."""
+"""The row of metrics.csv that gives every patient the cohort's average."""
 
 _BY_CENTRE = ("centre", "centre_selection")
 
@@ -70,6 +74,8 @@ class Analysis:
     options: StudyOptions
     saved: str
     """The name of the model that is saved and mapped."""
+    images_only: str
+    """The name of its counterpart without clinical columns, which may be itself."""
     headline: str
     """The least optimistic validation that was run."""
     fitted: dict[str, Fitted] = field(default_factory=dict)
@@ -81,6 +87,12 @@ class Analysis:
     chosen: Counter[str] = field(default_factory=Counter)
     """In how many outer folds the saved model's learner used each column."""
     permutations: Permutations | None = None
+    added_value: Permutations | None = None
+    """The test of the combined model's gain over the clinical one."""
+    clinical: Mapping[str, Array] = field(default_factory=dict)
+    """The clinical columns' values, by name."""
+    horizons: tuple[float, ...] = ()
+    learning_curve: pd.DataFrame | None = None
     baselines: list[str] = field(default_factory=list)
     """The biomarkers and simple models that the saved model ought to beat."""
     without_model: dict[str, Score] = field(default_factory=dict)
@@ -117,14 +129,27 @@ class Analysis:
             # Out-of-bag fits are resamples already.
             draws = None if validation == "oob" else resamples
             self.scores[validation] = {
-                name: score(self.as_scored(held_out), outcome, draws, by_size)
+                name: score(self.as_scored(held_out), outcome, draws, self.horizons, by_size)
                 for name, held_out in by_name.items()
             }
-        offset = outcome.offset_without_model()
-        if offset is not None:
-            masks = self.held_out[self.headline][self.saved].masks
-            average = HeldOut(masks, np.zeros(masks.shape), np.full(len(masks), offset))
-            self.without_model = score(average, outcome, resamples)
+        masks = self.held_out[self.headline][self.saved].masks
+        offsets = np.full(len(masks), outcome.offset_without_model())
+        average = HeldOut(masks, np.zeros(masks.shape), offsets)
+        self.without_model = score(average, outcome, resamples, self.horizons)
+
+    @property
+    def has_clinical_model(self) -> bool:
+        """Whether the saved model is the combined one, with the clinical one beside it."""
+        return self.saved == COMBINED and CLINICAL in self.held_out[self.headline]
+
+    @cached_property
+    def calibration(self) -> dict[str, dict[str, Estimate]]:
+        """By model, the calibration slope and any intercept under the headline validation."""
+        return {
+            name: self.outcome.calibration(self.as_scored(held_out))
+            for name, held_out in self.held_out[self.headline].items()
+            if held_out.offsets is not None
+        }
 
     def ranking(self, name: str, validation: str | None = None) -> Score:
         """Return a model's or a baseline's AUC or C-index, by default the headline's."""
@@ -142,17 +167,25 @@ class Analysis:
             for name, by_metric in by_name.items()
             for metric, found in by_metric.items()
         ]
-        if brier := self.without_model.get("brier"):
-            rows.append(
-                (PREVALENCE, self.headline, "brier", brier.value, brier.sd, *brier.interval)
-            )
+        for metric, found in self.without_model.items():
+            if metric.startswith("brier"):
+                rows.append(
+                    (PREVALENCE, self.headline, metric, found.value, found.sd, *found.interval)
+                )
+        for name, estimates in self.calibration.items():
+            for metric, estimate in estimates.items():
+                rows.append(
+                    (name, self.headline, metric, estimate.value, np.nan, *estimate.interval)
+                )
         no_spread = (np.nan, np.nan, np.nan)
-        if self.permutations:
-            # Shuffles cannot repeat how fixed features were picked.
-            validation = "selection" if self.options.use else "permutation"
-            rows.append((self.saved, validation, "p_value", self.permutations.p_value, *no_spread))
-        if self.fitted:
-            for name, held_out in self.held_out[self.headline].items():
+        # Shuffles cannot repeat how fixed features were picked.
+        validation = "selection" if self.options.use else "permutation"
+        for test, shuffles in (("p_value", self.permutations), ("added_value_p", self.added_value)):
+            if shuffles:
+                rows.append((self.saved, validation, test, shuffles.p_value, *no_spread))
+        for name, held_out in self.held_out[self.headline].items():
+            # A frozen model brings its own cut. A biomarker has one only beside training rows.
+            if self.fitted or held_out.cut is not None:
                 for test, p_value in self.outcome.tests(held_out).items():
                     rows.append((name, self.headline, test, p_value, *no_spread))
         return pd.DataFrame(rows, columns=METRIC_COLUMNS)

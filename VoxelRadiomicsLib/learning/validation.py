@@ -12,6 +12,7 @@ import numpy as np
 from VoxelRadiomicsLib.config.study_options import StudyOptions
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.learning.candidates import Candidates
+from VoxelRadiomicsLib.learning.combining import Combined
 from VoxelRadiomicsLib.learning.held_out import HeldOut
 from VoxelRadiomicsLib.learning.learner import Learner
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
@@ -56,7 +57,8 @@ def cache_key(learner: Learner, *arrays: Array) -> list[Any] | None:
     A learner from outside the library has no key, since its code may change unseen.
     """
     kind = type(learner)
-    if not kind.__module__.startswith("VoxelRadiomicsLib."):
+    inner = type(learner.learner) if isinstance(learner, Combined) else kind
+    if not inner.__module__.startswith("VoxelRadiomicsLib."):
         return None
     digests = [
         [array.shape, hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()]
@@ -66,7 +68,9 @@ def cache_key(learner: Learner, *arrays: Array) -> list[Any] | None:
 
 
 @dataclass(frozen=True)
-class _Fold:
+class Fold:
+    """One fit's scores of all the rows, and the columns that it used."""
+
     values: list[float]
     offset: float
     chosen: list[str]
@@ -82,7 +86,7 @@ def cross_validate(
 ) -> tuple[HeldOut, Counter[str]]:
     """Repeat all that is fitted on each training set. Also count how often each column is used."""
     folds = []
-    for fold in in_threads(partial(_fit_fold, learner, candidates, outcome), masks, threads):
+    for fold in in_threads(partial(fit_fold, learner, candidates, outcome), masks, threads):
         folds.append(fold)
         on_fold()
     held_out = HeldOut(
@@ -93,19 +97,27 @@ def cross_validate(
     return held_out, Counter(name for fold in folds for name in fold.chosen)
 
 
-def _fit_fold(learner: Learner, candidates: Candidates, outcome: Outcome, left_out: Array) -> _Fold:
+def fit_fold(
+    learner: Learner,
+    candidates: Candidates,
+    outcome: Outcome,
+    left_out: Array,
+    train: Array | None = None,
+) -> Fold:
+    """Fit on the rows that are not left out, or only on the part of them that is in `train`."""
     inputs = candidates.inputs(~left_out)
-    training = outcome.rows(~left_out)
+    rows = ~left_out if train is None else train
+    training = outcome.rows(rows)
 
     def compute() -> dict[str, Any]:
-        fit = learner.fit(inputs.x[~left_out], training)
+        fit = learner.fit(inputs.x[rows], training)
         return {
             "values": fit.score(inputs.x).tolist(),
             "offset": fit.offset,
             "columns": fit.columns.tolist(),
         }
 
-    key = cache_key(learner, inputs.x, left_out, training.target, training.groups)
+    key = cache_key(learner, inputs.x, rows, training.target, training.groups)
     found = Entry("folds", key, "learning").get(compute) if key else compute()
     chosen = [inputs.columns[place].name for place in found["columns"]]
-    return _Fold(found["values"], found["offset"], chosen)
+    return Fold(found["values"], found["offset"], chosen)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-Kind: TypeAlias = Literal["mean", "variance", "word", "region", "shape", "table"]
+Kind: TypeAlias = Literal["mean", "variance", "word", "region", "shape", "biomarker", "table"]
 
 _MAPPED_KINDS = ("mean", "variance", "word")
 
@@ -13,7 +13,8 @@ class Column:
     """One number for each patient."""
 
     kind: Kind
-    """A pooled map, a word's frequency, a whole-region or shape feature, or a table's column."""
+    """A pooled map, a word's frequency, a whole-region or shape feature, a biomarker such as
+    SUVmax, or a table's column."""
     feature: str
     """The feature's name, the word's number from 1, or the table's header."""
     channel: str | None = None
@@ -26,7 +27,7 @@ class Column:
         """The header in features.csv."""
         if self.kind == "word":
             return f"word_{int(self.feature):02}"
-        if self.channel is not None:
+        if self.channel is not None and self.kind != "biomarker":
             return f"{self.channel}_{self.feature}_{self.kind}"
         return self.feature if self.level is None else f"{self.feature}={self.level}"
 

@@ -1,12 +1,13 @@
 """From a fitted score to a model that can score new patients."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.learning.judging import judge
-from VoxelRadiomicsLib.learning.results import Analysis, Fitted
+from VoxelRadiomicsLib.learning.results import CLINICAL, Analysis, Fitted
 from VoxelRadiomicsLib.measuring.channels import Channels
 from VoxelRadiomicsLib.model.groups import group_terms
 from VoxelRadiomicsLib.model.model import Model
@@ -25,6 +26,7 @@ def freeze(
     terms = _terms(fitted)
     refits = _refits(fitted)
     spare_terms = refits.spare_terms if refits else ()
+    clinical = np.flatnonzero(np.isin(linear.columns, linear.forced)).tolist()
     headers = {term.column.feature for term in (*terms, *spare_terms)}
     return Model(
         outcome=str(analysis.options.outcome),
@@ -33,13 +35,15 @@ def freeze(
         intercept=float(linear.intercept),
         offset=float(linear.offset),
         terms=terms,
-        grouping=group_terms(terms, linear.z_scores(fitted.inputs.x)),
+        grouping=group_terms(terms, linear.z_scores(fitted.inputs.x), clinical),
         channels=channels,
         categories={header: levels for header, levels in categories.items() if header in headers},
         refits=refits,
         verdict=judge(analysis) if name == analysis.saved else None,
         dictionary=fitted.inputs.dictionary,
         risk_cut=analysis.outcome.cut_of(fitted.values),
+        baseline=analysis.outcome.baseline(fitted.values, analysis.horizons),
+        horizons=analysis.horizons,
     )
 
 
@@ -48,7 +52,15 @@ def freeze_all(
 ) -> tuple[Model, dict[str, Model]]:
     """Return the saved model, and the others by name."""
     models = {name: freeze(analysis, name, channels, categories) for name in analysis.fitted}
-    return models.pop(analysis.saved), models
+    saved = models.pop(analysis.saved)
+    if analysis.has_clinical_model:
+        # They share the saved model's images and dictionary.
+        companions = {
+            name: replace(models[name], channels=Channels(), dictionary=None)
+            for name in (analysis.images_only, CLINICAL)
+        }
+        saved = replace(saved, companions=companions, categories=dict(categories))
+    return saved, models
 
 
 def _terms(fitted: Fitted) -> tuple[Term, ...]:
@@ -87,7 +99,7 @@ def _term(
         scale=float(scale),
         lowest=float(np.nanmin(values)),
         highest=float(np.nanmax(values)),
-        clip=fitted.linear.clip,
+        clip=None if column in fitted.linear.forced else fitted.linear.clip,
         sd=None if resampled is None else float(resampled.std(ddof=1)),
         nonzero_share=None if resampled is None else float(np.mean(resampled != 0)),
     )

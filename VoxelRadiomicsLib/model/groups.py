@@ -1,6 +1,6 @@
 """Groups of correlated terms, which make a model of many terms readable."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,11 +36,14 @@ def each_alone(terms: Sequence[Term]) -> tuple[TermGroup, ...]:
     return tuple(TermGroup(term.column.name, (place,)) for place, term in enumerate(terms))
 
 
-def group_terms(terms: Sequence[Term], z_scores: Array) -> tuple[TermGroup, ...]:
+def group_terms(
+    terms: Sequence[Term], z_scores: Array, alone: Collection[int] = ()
+) -> tuple[TermGroup, ...]:
     """Return the groups, the largest share first and remainders last.
 
     Args:
         z_scores: By training row and term.
+        alone: The places of terms that are always shown by themselves, as clinical ones are.
     """
     shares = _shares(terms, z_scores)
 
@@ -48,12 +51,12 @@ def group_terms(terms: Sequence[Term], z_scores: Array) -> tuple[TermGroup, ...]
         share = None if shares is None else round(float(shares[list(members)].sum()), 6)
         return TermGroup(name, tuple(members), share, is_remainder)
 
-    is_short = len(terms) <= MOST_TERMS_SHOWN_ALONE
-    clusters = [[place] for place in range(len(terms))] if is_short else _clusters(terms, z_scores)
-    groups = [group(_name(terms[members[0]], len(members)), members) for members in clusters]
-    groups.sort(key=lambda own: -abs(own.share or 0))
-    if is_short:
-        return tuple(groups)
+    if len(terms) <= MOST_TERMS_SHOWN_ALONE:
+        alone = range(len(terms))
+    singles = [group(terms[place].column.name, [place]) for place in alone]
+    others = [place for place in range(len(terms)) if place not in alone]
+    clusters = _clusters(terms, z_scores, others)
+    groups = _by_share([group(_name(terms[own[0]], len(own)), own) for own in clusters])
     remaining: dict[str, list[int]] = {}
     for small in groups[_MOST_GROUPS:]:
         remaining.setdefault(_source(terms[small.members[0]].column), []).extend(small.members)
@@ -61,7 +64,11 @@ def group_terms(terms: Sequence[Term], z_scores: Array) -> tuple[TermGroup, ...]
         group(f"Other {source}", _by_size(terms, members), is_remainder=True)
         for source, members in remaining.items()
     ]
-    return (*groups[:_MOST_GROUPS], *remainders)
+    return (*_by_share(singles + groups[:_MOST_GROUPS]), *remainders)
+
+
+def _by_share(groups: Sequence[TermGroup]) -> list[TermGroup]:
+    return sorted(groups, key=lambda group: -abs(group.share or 0))
 
 
 def _shares(terms: Sequence[Term], z_scores: Array) -> Array | None:
@@ -74,11 +81,11 @@ def _shares(terms: Sequence[Term], z_scores: Array) -> Array | None:
     return np.asarray(scores @ contributions / (scores @ scores))
 
 
-def _clusters(terms: Sequence[Term], z_scores: Array) -> list[list[int]]:
+def _clusters(terms: Sequence[Term], z_scores: Array, places: Sequence[int]) -> list[list[int]]:
     """Let the largest term that has no group yet gather those that correlate with it."""
     unit = standardised(z_scores, *centres_and_scales(z_scores)) / np.sqrt(len(z_scores))
     sources = np.array([_source(term.column) for term in terms])
-    waiting = np.array(_by_size(terms, range(len(terms))))
+    waiting = np.array(_by_size(terms, places), int)
     clusters = []
     while len(waiting):
         leader = waiting[0]
@@ -99,7 +106,7 @@ def _source(column: Column) -> str:
         return f"{column.channel} features"
     if column.kind == "region":
         return f"{column.channel} whole-region features"
-    return {"word": "words", "shape": "shape features", "table": "columns"}[column.kind]
+    return {"word": "words", "shape": "shape features"}.get(column.kind, "columns")
 
 
 def _name(leader: Term, size: int) -> str:

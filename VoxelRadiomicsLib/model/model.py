@@ -1,7 +1,7 @@
 """A frozen model: everything needed to score and map a new patient."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from VoxelRadiomicsLib.files.scans import read_scan
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.images.scan import Scan
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
+from VoxelRadiomicsLib.learning.outcomes.hazards import BaselineHazard
 from VoxelRadiomicsLib.learning.verdict import Verdict
 from VoxelRadiomicsLib.measuring.channels import Channels
 from VoxelRadiomicsLib.measuring.columns import Column
@@ -61,6 +62,13 @@ class Model:
     """Visual words over all the channels' features, in order."""
     risk_cut: float | None = None
     """For survival, the median training score."""
+    baseline: BaselineHazard | None = None
+    """For survival, what turns a score into a probability. Models of release 0.1 have none."""
+    horizons: tuple[float, ...] = ()
+    """The times at which its study predicted survival."""
+    companions: dict[str, "Model"] = field(default_factory=dict)
+    """Beside a combined model, those of the images alone and of the clinical columns alone. They
+    only score values that this model has measured."""
     colour_limit: float = LOWEST_COLOUR_LIMIT
     """Maps of this model are shown from minus this to plus this."""
 
@@ -85,6 +93,11 @@ class Model:
         return bool(self.verdict and self.verdict.maps_show_noise)
 
     @property
+    def can_be_stable(self) -> bool:
+        """Whether any voxel may be drawn as stable. That takes honest refits, and no noise."""
+        return bool(self.refits and self.refits.repeat_selection) and not self.maps_show_noise
+
+    @property
     def all_terms(self) -> tuple[Term, ...]:
         """Its terms, then those that only its refits have."""
         return self.terms + (self.refits.spare_terms if self.refits else ())
@@ -106,6 +119,43 @@ class Model:
         headers = (term.column.feature for term in self.terms if term.column.kind == "table")
         return list(dict.fromkeys(headers))
 
+    @property
+    def optional_columns(self) -> list[str]:
+        """Further table columns, which only its refits or its companions need."""
+        headers = (own.feature for own in self._wanted_columns if own.kind == "table")
+        return [header for header in dict.fromkeys(headers) if header not in self.table_columns]
+
+    @property
+    def _wanted_columns(self) -> list[Column]:
+        """All that its terms, its refits and its companions use."""
+        further = [term for own in self.companions.values() for term in own.terms]
+        return list(dict.fromkeys(term.column for term in (*self.all_terms, *further)))
+
+    def at_horizons(self, horizons: Sequence[float]) -> "Model":
+        """Return this survival model, predicting at other times within its study's follow-up."""
+        if self.baseline is None:
+            raise InputError(
+                "This model has no baseline hazard, so it cannot predict survival at a horizon. "
+                "That takes a survival model from release 0.2 or later."
+            )
+        if max(horizons) > self.baseline.times[-1]:
+            raise InputError(
+                f"The horizon {max(horizons):g} lies beyond the follow-up of the model's patients. "
+                f"It predicts up to {self.baseline.times[-1]:g}."
+            )
+        return replace(self, horizons=tuple(horizons))
+
+    def survival(self, scores: Array) -> dict[float, Array]:
+        """Return, by horizon, each score's probability of being free of the event."""
+        if self.baseline is None:
+            return {}
+        return {horizon: self.baseline.survival(scores, horizon) for horizon in self.horizons}
+
+    def scores(self, values: Mapping[str, Any]) -> Array | None:
+        """Return each row's score, given columns of values by name, or None if one is lacking."""
+        z = _z_table(self.terms, values)
+        return None if z is None else self.intercept + z @ [own.coefficient for own in self.terms]
+
     def equation(self) -> str:
         """Return the score as text, in z-scores of the terms."""
         parts = [f"{term.coefficient:+.3f} z({term.column.name})" for term in self.terms]
@@ -126,13 +176,10 @@ class Model:
 
         There is none without refits, or without a value for a term that only they have.
         """
-        names = [term.column.name for term in self.all_terms]
         refits = self.refits
-        if not (refits and refits.repeat_selection and names):
+        z = _z_table(self.all_terms, values)
+        if not (refits and refits.repeat_selection) or z is None:
             return None
-        if any(name not in values for name in names):
-            return None
-        z = z_scores(self.all_terms, np.column_stack([values[name] for name in names]))
         scores = self.intercept + z @ [term.coefficient for term in self.all_terms]
         return refits.interval(z, scores)
 
@@ -142,7 +189,8 @@ class Model:
         if refits:
             refits = replace(refits, spare_terms=tuple(map(_on_table, refits.spare_terms)))
         terms = tuple(map(_on_table, self.terms))
-        return replace(self, terms=terms, refits=refits, channels=Channels())
+        companions = {name: own.on_table() for name, own in self.companions.items()}
+        return replace(self, terms=terms, refits=refits, companions=companions, channels=Channels())
 
     def predict(
         self,
@@ -153,6 +201,7 @@ class Model:
         fat: Mapping[str, FatLike] | None = None,
         body: Mapping[str, ImageLike] | None = None,
         segment: str | int | None = None,
+        mask_header: str | None = None,
         threads: int | None = None,
         progress: Progress = silent,
     ) -> Prediction:
@@ -165,6 +214,7 @@ class Model:
             fat: Reference fat by image, for MRI that the model normalises by it.
             body: A body mask by image, for MRI whose bias field the model corrects.
             segment: The masks' label or segment, where they hold several.
+            mask_header: "image" or "own", for masks whose place on the image is in doubt.
             threads: By default, all cores.
             progress: Called with a stage and its finished share. It may raise `Cancelled`.
 
@@ -187,7 +237,9 @@ class Model:
             scans[name] = read_scan(
                 image,
                 mask,
-                self.images[name].with_options(segment=segment, threads=threads),
+                self.images[name].with_options(
+                    segment=segment, mask_header=mask_header, threads=threads
+                ),
                 fat=(fat or {}).get(name),
                 body=(body or {}).get(name),
             )
@@ -214,9 +266,9 @@ class Model:
         if missing := [name for name in self.table_columns if name not in clinical]:
             raise InputError(f"The model needs a value for {', '.join(missing)}.")
         values = dict(measured or {})
-        for term in self.all_terms:
-            if term.column.kind == "table" and term.column.feature in clinical:
-                values[term.column] = self._encoded(term.column, clinical[term.column.feature])
+        for column in self._wanted_columns:
+            if column.kind == "table" and column.feature in clinical:
+                values[column] = self._encoded(column, clinical[column.feature])
         maps = None
         counts: dict[str, dict[str, int]] = {}
         if scans:
@@ -227,9 +279,13 @@ class Model:
                 joint=joint,
                 sweeps_twice=measured is None,
             )
-            refits = self._refits_for(scan_set.channels)
-            wanted = self.all_terms if refits else self.terms
-            lacking = [term.column for term in wanted if term.column not in values]
+            possible = [own for own in self._wanted_columns if self._can_measure(own, scan_set)]
+            lacking = [column for column in possible if column not in values]
+            # A refit may use an image that the model itself can do without.
+            is_complete = all(
+                own.column in possible for own in self.all_terms if own.column.is_mapped
+            )
+            refits = self.refits if is_complete else None
             scan_set.progress = part_of(progress, _STAGE, 0.0, 0.5)
             values |= measure(scan_set, lacking)
             scan_set.progress = part_of(progress, _STAGE, 0.5, 0.5)
@@ -239,12 +295,9 @@ class Model:
             progress(_STAGE, 1.0)
         return self._prediction(values, counts, maps)
 
-    def _refits_for(self, present: Channels) -> Refits | None:
-        """Return the refits, unless they need an image that the model itself can do without."""
-        needed = {term.column.channel for term in self.all_terms} - {None}
-        if any(term.column.kind == "shape" for term in self.all_terms):
-            needed.add(self.channels.lead)
-        return self.refits if needed <= set(present.names) else None
+    def _can_measure(self, column: Column, scans: ScanSet) -> bool:
+        channel = self.channels.lead if column.kind == "shape" else column.channel
+        return channel is None or channel in scans.channels.names
 
     def _prediction(
         self,
@@ -252,11 +305,12 @@ class Model:
         counts: dict[str, dict[str, int]],
         maps: Maps | None,
     ) -> Prediction:
-        known = [term.column for term in self.all_terms if term.column in values]
+        known = [column for column in self._wanted_columns if column in values]
         by_name = {column.name: values[column] for column in known}
         z = z_scores(self.terms, np.array([values[term.column] for term in self.terms]))
         contributions = z * [term.coefficient for term in self.terms]
         ends = self.score_intervals(by_name)
+        survival = self.survival(self.intercept + contributions.sum())
         return Prediction(
             outcome_type=self.outcome_type,
             intercept=self.intercept,
@@ -270,9 +324,9 @@ class Model:
                 group.name: float(contributions[list(group.members)].sum()) for group in self.groups
             },
             score_interval=None if ends is None else (float(ends[0][0]), float(ends[1][0])),
+            survival={horizon: float(own) for horizon, own in survival.items()},
             verdict=self.verdict,
-            can_be_stable=bool(self.refits and self.refits.repeat_selection)
-            and not self.maps_show_noise,
+            can_be_stable=self.can_be_stable,
             outside_training=[
                 term.column.name
                 for term in self.terms
@@ -297,6 +351,14 @@ class Model:
         if category not in map(folded, known):
             raise InputError(f"{header} is '{cell}', but the model knows only {', '.join(known)}.")
         return float(category == folded(column.level))
+
+
+def _z_table(terms: Sequence[Term], values: Mapping[str, Any]) -> Array | None:
+    """Return the terms' z-scores by row, or None if there is no term or one has no values."""
+    names = [term.column.name for term in terms]
+    if not names or any(name not in values for name in names):
+        return None
+    return z_scores(terms, np.column_stack([values[name] for name in names]))
 
 
 def _on_table(term: Term) -> Term:

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.learning.outcomes import OUTCOME_TYPES
+from VoxelRadiomicsLib.learning.outcomes.hazards import BaselineHazard
 from VoxelRadiomicsLib.learning.verdict import Finding, Verdict
 from VoxelRadiomicsLib.measuring.channels import REGIONS, Channel, Channels
 from VoxelRadiomicsLib.measuring.columns import Column
@@ -20,6 +21,7 @@ from VoxelRadiomicsLib.model.refits import Refits
 from VoxelRadiomicsLib.model.schema import (
     FORMAT,
     FORMAT_VERSION,
+    BaselineRecord,
     ChannelRecord,
     ColumnRecord,
     DictionaryRecord,
@@ -91,9 +93,10 @@ def _record_of(model: Model) -> ModelRecord:
         offset=model.offset,
         terms=[_term_record(term) for term in model.terms],
         groups=[GroupRecord(**asdict(group)) for group in model.grouping],
-        # Which segment to take belongs to a cohort's files, not to the model.
+        # Which segment and header to take belongs to a cohort's files, not to the model.
         images={
-            name: settings.to_dict() | {"segment": None, "features": settings.maps}
+            name: settings.to_dict()
+            | {"segment": None, "mask_header": None, "features": settings.maps}
             for name, settings in model.images.items()
         },
         channels=[
@@ -106,6 +109,9 @@ def _record_of(model: Model) -> ModelRecord:
         dictionary=_dictionary_record(model.dictionary) if model.dictionary else None,
         risk_cut=model.risk_cut,
         colour_limit=model.colour_limit,
+        baseline=_baseline_record(model.baseline) if model.baseline else None,
+        horizons=list(model.horizons),
+        companions={name: _record_of(own) for name, own in model.companions.items()},
     )
 
 
@@ -133,6 +139,9 @@ def _model_of(record: ModelRecord) -> Model:
         dictionary=_dictionary_of(record.dictionary) if record.dictionary else None,
         risk_cut=record.risk_cut,
         colour_limit=record.colour_limit,
+        baseline=_baseline_of(record.baseline) if record.baseline else None,
+        horizons=tuple(record.horizons),
+        companions={name: _model_of(own) for name, own in record.companions.items()},
     )
 
 
@@ -187,6 +196,16 @@ def _refits_of(record: RefitsRecord) -> Refits:
         shifts=np.array(record.shifts),
         repeat_selection=record.repeat_selection,
     )
+
+
+def _baseline_record(baseline: BaselineHazard) -> BaselineRecord:
+    return BaselineRecord(times=baseline.times.tolist(), cumulative=baseline.cumulative.tolist())
+
+
+def _baseline_of(record: BaselineRecord) -> BaselineHazard:
+    if not record.times or len(record.times) != len(record.cumulative):
+        raise ValueError("the baseline hazard does not match its times")
+    return BaselineHazard(np.array(record.times), np.array(record.cumulative))
 
 
 def _verdict_of(record: VerdictRecord) -> Verdict:

@@ -33,6 +33,8 @@ class Prediction:
     """The same, summed over each of the model's groups."""
     score_interval: tuple[float, float] | None
     """The middle 95% of the refits' scores. None for a model that has no refits."""
+    survival: dict[float, float]
+    """By horizon, the probability of being free of the event. Empty for a binary outcome."""
     verdict: Verdict | None
     """The model's."""
     can_be_stable: bool

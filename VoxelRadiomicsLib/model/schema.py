@@ -5,7 +5,7 @@ A change here raises `FORMAT_VERSION` and adds a step to `migrations.py`.
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveFloat
+from pydantic import BaseModel, ConfigDict, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
 from VoxelRadiomicsLib.learning.verdict import Answer
 from VoxelRadiomicsLib.measuring.columns import Kind
@@ -60,6 +60,13 @@ class RefitsRecord(_Record):
     intercepts: list[float]
     shifts: list[float]
     repeat_selection: bool
+
+
+class BaselineRecord(_Record):
+    """A survival model's cumulative hazard for a score of 0, at even steps and the horizons."""
+
+    times: list[NonNegativeFloat]
+    cumulative: list[NonNegativeFloat]
 
 
 class FindingRecord(_Record):
@@ -117,3 +124,6 @@ class ModelRecord(_Record):
     dictionary: DictionaryRecord | None
     risk_cut: float | None
     colour_limit: PositiveFloat
+    baseline: BaselineRecord | None = None
+    horizons: list[PositiveFloat] = []
+    companions: dict[str, "ModelRecord"] = {}

@@ -1,5 +1,6 @@
 """Decision maps beside the images."""
 
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from matplotlib.figure import Figure
 
 from VoxelRadiomicsLib.learning.drawing import Drawing
 from VoxelRadiomicsLib.report.pictures import (
+    colour_bar,
     decision_colours,
     show_decision,
     show_image,
@@ -16,7 +18,6 @@ from VoxelRadiomicsLib.report.pictures import (
 )
 from VoxelRadiomicsLib.report.study import Study
 
-_LONGEST_ID = 22
 _PANEL_INCHES = 1.75
 
 
@@ -29,6 +30,8 @@ def gallery(study: Study) -> Drawing | None:
         return None
     order = [key for key in ("outcome", "held_out_decision_value") if key in predictions]
     rows = predictions.iloc[list(sections)].sort_values(order, ascending=False, kind="stable").index
+    # The figure's files go into papers, so only the page's caption says who is who.
+    letters = dict(zip(rows, ascii_uppercase, strict=False))
     example = sections[rows[0]]
     background = model.channels.of_images(example.images).leading.image
     images = list(reversed(example.images))
@@ -54,7 +57,7 @@ def gallery(study: Study) -> Drawing | None:
             show_decision(line[len(images)], section, model.colour_limit)
             if has_stability:
                 line[-1].imshow(section.maps["stability"], vmin=0.5, vmax=1, interpolation="none")
-            label = _label(study, row, predictions.iloc[row])
+            label = _label(study, row, letters[row], predictions.iloc[row])
             line[0].set_ylabel(label, rotation=0, ha="right", va="center")
 
         words = model.outcome_type.words
@@ -62,30 +65,25 @@ def gallery(study: Study) -> Drawing | None:
             grid[0, place].set_title(name)
             if name in windows:
                 unit = "SUV" if model.images[name].modality == "pet" else "HU"
-                _colour_bar(grid[-1, place], grid[-1, place].images[0], unit)
+                colour_bar(grid[-1, place], grid[-1, place].images[0], unit)
         grid[0, len(images)].set_title(words.map_title)
-        _colour_bar(grid[-1, len(images)], decision_colours(model.colour_limit), words.unit)
+        colour_bar(grid[-1, len(images)], decision_colours(model.colour_limit), words.unit)
         if has_stability:
             grid[0, -1].set_title("Stability")
-            _colour_bar(grid[-1, -1], grid[-1, -1].images[-1], "share of refits agreeing")
+            colour_bar(grid[-1, -1], grid[-1, -1].images[-1], "share of refits agreeing")
         if model.verdict and model.maps_show_noise:
             figure.suptitle(model.verdict.label, color="C1", fontweight="bold", fontsize=12)
 
     caption = "For each patient, a wide axial slice whose mean is close to the whole map's."
     if has_stability:
         caption += " Unstable voxels are faded, so that the image shows through them."
+    caption += " " + "; ".join(f"{letters[row]} is {study.ids[row]}" for row in rows) + "."
     inches = (1.6 + _PANEL_INCHES * columns, 0.9 + _PANEL_INCHES * len(rows))
     return Drawing("gallery", caption, draw, inches, is_wide=True)
 
 
-def _colour_bar(axes: Any, colours: Any, unit: str) -> None:
-    bar = axes.inset_axes((0.08, -0.1, 0.84, 0.06))
-    axes.figure.colorbar(colours, cax=bar, orientation="horizontal", label=unit)
-
-
-def _label(study: Study, row: int, prediction: "pd.Series[Any]") -> str:
-    id_ = study.ids[row]
-    lines = [id_ if len(id_) <= _LONGEST_ID else id_[: _LONGEST_ID - 1] + "\u2026"]
+def _label(study: Study, row: int, letter: str, prediction: "pd.Series[Any]") -> str:
+    lines = [f"Patient {letter}"]
     if study.analysis:
         lines.append(study.analysis.outcome.describe(row))
     if np.isnan(prediction.probability):

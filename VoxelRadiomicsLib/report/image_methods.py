@@ -31,6 +31,16 @@ def preparation(name: str, settings: Settings) -> str:
     if settings.range:
         low, high = settings.range
         sentences.append(f"Voxels outside {low:g} to {_amount(high, settings)} were excluded.")
+    if settings.relative_range:
+        low, high = settings.relative_range
+        sentences.append(
+            f"Voxels outside {low:g} to {high:g} times the ROI's maximum were excluded."
+        )
+    if settings.sigma_range:
+        low, high = settings.sigma_range
+        sentences.append(
+            f"Voxels outside {low:g} to {high:g} SDs from the ROI's mean were excluded."
+        )
     if settings.outliers:
         sentences.append(
             f"Voxels over {settings.outliers:g} SDs from the ROI's mean were excluded."
@@ -58,6 +68,8 @@ def _corrections(settings: Settings) -> list[str]:
             f"scaled to a mean of 0 and an SD of {settings.normalised_sd:g} in "
             f"{_REFERENCES[settings.normalisation]}"
         )
+    if settings.normalised_limit:
+        steps.append(f"clipped at {settings.normalised_limit:g} SDs")
     return steps
 
 
@@ -96,13 +108,17 @@ def windows(settings: Settings) -> str:
     counts = Counter(map(family_of, settings.maps))
     families = ", ".join(f"{count} {family}" for family, count in counts.items())
     cut = "cut by the ROI" if settings.masked else "not cut by the ROI"
+    aggregation = "3D averaged, ITBB"
+    if settings.in_plane:
+        cut = f"within slices and {cut}"
+        aggregation = "2.5D merged by direction, JJUI"
     distances = " and ".join(map(str, settings.distances))
     sentences = [
         f"{len(settings.maps)} maps ({families}) were computed in a window "
         f"{2 * settings.radius + 1} voxels wide, {cut}, under "
         f"{_CONVENTIONS[settings.conventions]} conventions.",
         f"GLCMs were symmetric, unweighted and at Chebyshev distance {distances}; GLCM and GLRLM "
-        "features were averaged over the directions (IBSI 3D averaged, ITBB); neighbourhoods had "
+        f"features were averaged over the directions (IBSI {aggregation}); neighbourhoods had "
         "distance 1 and coarseness 0.",
     ]
     for name, options in settings.all_filters.items():

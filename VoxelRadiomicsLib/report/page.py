@@ -2,7 +2,6 @@
 
 import base64
 import io
-import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,12 +9,12 @@ from typing import Any, TypeAlias
 
 import jinja2
 import matplotlib
-import numpy as np
 from cycler import cycler
 from matplotlib.figure import Figure
 
 from VoxelRadiomicsLib.config.colours import CATEGORICAL
 from VoxelRadiomicsLib.learning.drawing import Drawing
+from VoxelRadiomicsLib.report.numbers import digits, fixed, p_value
 from VoxelRadiomicsLib.runtime.progress import Progress
 from VoxelRadiomicsLib.runtime.version import __version__
 
@@ -30,12 +29,19 @@ _STYLE: Any = {
     "legend.frameon": False,
     "legend.fontsize": 8,
     "figure.constrained_layout.use": True,
+    "pdf.fonttype": 42,  # Journals refuse the default, Type 3.
     "svg.fonttype": "none",
     "svg.hashsalt": "VoxelRadiomics",  # Otherwise the same figure gives a new file each time.
     "text.parse_math": False,  # A "$" in a patient's ID is text.
 }
 _SCREEN_DPI = 150
 _PRINT_DPI = 300
+FIGURE_FORMATS: Mapping[str, Mapping[str, Any]] = {
+    "svg": {"dpi": _SCREEN_DPI, "metadata": {"Date": None, "Creator": None}},
+    "pdf": {"dpi": _PRINT_DPI, "metadata": {"CreationDate": None}},
+    "png": {"dpi": _PRINT_DPI, "pil_kwargs": {"compress_level": 3}},
+}
+"""How each kind of file is saved."""
 
 
 @dataclass(frozen=True)
@@ -58,10 +64,10 @@ def render(
     due = [(section, drawing) for section, own in drawings.items() for drawing in own]
     for done, (section, drawing) in enumerate(due):
         progress("Report", done / len(due))
-        svg, png = _drawn(drawing)
-        yield f"figures/{drawing.name}.svg", svg
-        yield f"figures/{drawing.name}.png", png
-        address = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+        files = figure_bytes(drawing, ["svg", "png"])
+        for kind, content in files.items():
+            yield f"figures/{drawing.name}.{kind}", content
+        address = "data:image/svg+xml;base64," + base64.b64encode(files["svg"]).decode()
         figures[section].append(_Embedded(address, drawing.caption, drawing.is_wide))
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
@@ -70,31 +76,22 @@ def render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["fixed"] = _fixed
-    environment.filters["digits"] = digits
+    environment.filters |= {"fixed": fixed, "digits": digits, "p_value": p_value}
     page = environment.get_template(template)
     yield "report.html", page.render(figures=figures, version=__version__, **context).encode()
     progress("Report", 1.0)
 
 
-def _drawn(drawing: Drawing) -> tuple[bytes, bytes]:
-    svg = io.BytesIO()
-    png = io.BytesIO()
+def figure_bytes(drawing: Drawing, formats: Sequence[str]) -> dict[str, bytes]:
+    """Draw a figure once, and return its file in some of `FIGURE_FORMATS`."""
+    files = {}
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=drawing.inches)
         drawing.draw(figure)
-        figure.savefig(svg, format="svg", dpi=_SCREEN_DPI, metadata={"Date": None, "Creator": None})
-        figure.set_layout_engine("none")
-        figure.savefig(png, format="png", dpi=_PRINT_DPI, pil_kwargs={"compress_level": 3})
-    return svg.getvalue(), png.getvalue()
-
-
-def _fixed(value: Any, digits: int = 2) -> str:
-    """Format a number for a table. A missing one is a dash."""
-    return "\u2013" if value is None or math.isnan(value) else f"{value:z.{digits}f}"
-
-
-def digits(value: float) -> str:
-    """Format a measure to three significant digits, with no exponent."""
-    return np.format_float_positional(value, precision=3, fractional=False, trim="-")
+        for kind in formats:
+            file = io.BytesIO()
+            figure.savefig(file, format=kind, **FIGURE_FORMATS[kind])
+            figure.set_layout_engine("none")  # The layout is settled, and costs more than drawing.
+            files[kind] = file.getvalue()
+    return files

@@ -1,6 +1,7 @@
 """Figures of how well a model predicts that serve every kind of outcome."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from VoxelRadiomicsLib.learning.candidates import sweep_name
@@ -19,14 +20,42 @@ def performance_drawings(analysis: Analysis) -> list[Drawing]:
         if name not in sweep
     }
     drawings = [_intervals(analysis, list(compared))]
-    drawings += analysis.outcome.drawings(compared, analysis.saved, analysis.options)
-    if "oob" in analysis.scores:
-        drawings.append(_out_of_bag(analysis))
+    drawings += analysis.outcome.drawings(
+        compared, analysis.saved, analysis.options, analysis.horizons
+    )
     if analysis.permutations:
-        drawings.append(_permutations(analysis.permutations))
+        drawings.append(_permutations(analysis.permutations, "permutations", "outcomes"))
+    if analysis.added_value:
+        drawings.append(_permutations(analysis.added_value, "added_value", "features"))
+    if analysis.learning_curve is not None and len(analysis.learning_curve) > 1:
+        drawings.append(_learning_curve(analysis, analysis.learning_curve))
     if any(name in by_name for name in sweep):
         drawings.append(_word_sweep(analysis))
     return drawings
+
+
+def optimistic_drawings(analysis: Analysis) -> list[Drawing]:
+    """Return those that belong beside the optimistic scores."""
+    return [_out_of_bag(analysis)] if "oob" in analysis.scores else []
+
+
+def _learning_curve(analysis: Analysis, table: pd.DataFrame) -> Drawing:
+    def draw(figure: Figure) -> None:
+        metric = analysis.outcome.words.ranking_metric
+        axes = figure.add_subplot(xlabel="Training patients", ylabel=f"Held-out {metric}")
+        scores = table[analysis.outcome.ranking_metric]
+        axes.fill_between(
+            table.patients, scores - table.sd, scores + table.sd, alpha=0.15, linewidth=0
+        )
+        axes.plot(table.patients, scores, "o-")
+        axes.axhline(CHANCE, **GUIDE_LINE)
+        axes.set_ylim(top=1.02)
+
+    caption = (
+        "The learning curve, with the SD between folds. If it still rises at the right, more "
+        "patients would help. It may use fewer repeats of the folds than the table."
+    )
+    return Drawing("learning_curve", caption, draw)
 
 
 def _intervals(analysis: Analysis, names: list[str]) -> Drawing:
@@ -62,16 +91,16 @@ def _out_of_bag(analysis: Analysis) -> Drawing:
     return Drawing("out_of_bag", f"{label} over the bootstrap samples.", draw)
 
 
-def _permutations(permutations: Permutations) -> Drawing:
+def _permutations(permutations: Permutations, name: str, shuffled: str) -> Drawing:
     test = permutations.test
 
     def draw(figure: Figure) -> None:
         axes = figure.add_subplot(xlabel=test.title, ylabel="Shuffles")
         axes.hist(permutations.null, 25, color="0.7")
         axes.axvline(test.observed, color="C1", linewidth=2)
-        axes.set_title(f"True outcome (line): {test.observed:.3f}, p = {permutations.p_value:.3g}")
+        axes.set_title(f"Observed (line): {test.observed:.3f}, p = {permutations.p_value:.3g}")
 
-    return Drawing("permutations", f"Shuffled outcomes, for each repeating {test.repeated}.", draw)
+    return Drawing(name, f"Shuffled {shuffled}, for each repeating {test.repeated}.", draw)
 
 
 def _word_sweep(analysis: Analysis) -> Drawing:

@@ -56,3 +56,9 @@ def show_decision(axes: Any, section: Section, limit: float) -> None:
 def show_outline(axes: Any, section: Section) -> None:
     """Draw the edge of the ROI."""
     axes.contour(np.isfinite(section.maps["decision"]), [0.5], colors="C4", linewidths=0.6)
+
+
+def colour_bar(axes: Any, colours: Any, unit: str) -> None:
+    """Put a colour bar under a picture."""
+    bar = axes.inset_axes((0.08, -0.1, 0.84, 0.06))
+    axes.figure.colorbar(colours, cax=bar, orientation="horizontal", label=unit)

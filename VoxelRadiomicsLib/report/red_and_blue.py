@@ -21,7 +21,7 @@ from VoxelRadiomicsLib.config.colours import DIVERGING
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.learning.drawing import Drawing
 from VoxelRadiomicsLib.model.model import Model
-from VoxelRadiomicsLib.report.page import digits
+from VoxelRadiomicsLib.report.numbers import digits
 from VoxelRadiomicsLib.report.pictures import show_image, window_of
 
 _FEWEST_PATIENTS = 3

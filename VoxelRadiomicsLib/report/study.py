@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from VoxelRadiomicsLib.cohort.clinical import PatientData
 from VoxelRadiomicsLib.cohort.mapping import Mapped
+from VoxelRadiomicsLib.cohort.ratings import Screening
 from VoxelRadiomicsLib.cohort.roster import Roster
 from VoxelRadiomicsLib.cohort.surrogate import Surrogate
 from VoxelRadiomicsLib.images.grid import Array
@@ -36,8 +38,14 @@ class Study:
     roster: Roster | None = None
     """None if no image was read."""
     baselines: Mapping[str, Array] = field(default_factory=dict)
+    patient_data: PatientData | None = None
+    """The outcome, centres and clinical values of the rows, if the outcome is known."""
     mapped: list[Mapped] = field(default_factory=list)
     """For each row, unless a model was fitted on a table."""
+    screening: Screening | None = None
+    """What a robustness table made of the candidates."""
+    unused: list[str] = field(default_factory=list)
+    """The columns of a table of features that were not taken for features."""
     surrogate: Surrogate | None = None
     gap: GapCurve | None = None
 
@@ -97,7 +105,7 @@ class Study:
             held_out = trained.held_out[trained.headline][trained.saved]
             typical = trained.outcome.typical_repeat(held_out)
             columns["held_out_decision_value"] = held_out.by_repeat(held_out.values)[typical]
-            columns |= trained.outcome.held_out_columns(held_out)
+            columns |= trained.outcome.held_out_columns(held_out, trained.horizons)
         else:
             columns |= model.outcome_type.predicted_columns(scores, model.risk_cut)
             outside = (own.prediction.outside_training for own in self.mapped)
@@ -108,6 +116,12 @@ class Study:
             "probability_low": model.outcome_type.probability(low, model.offset),
             "probability_high": model.outcome_type.probability(high, model.offset),
         }
+        for horizon, survival in model.survival(scores).items():
+            columns[f"survival_{horizon:g}"] = survival
+        for name, companion in model.companions.items():
+            own_scores = companion.scores(self.features)
+            if own_scores is not None:
+                columns[f"{name}_decision_value"] = own_scores
         if any(own.stable_share is not None for own in self.mapped):
             columns["stable_share"] = [own.stable_share for own in self.mapped]
         return pd.DataFrame(columns)

@@ -1,5 +1,9 @@
 """report.html of a study, or of a frozen model's predictions. Its sections are templates."""
 
+from collections.abc import Mapping
+
+import pandas as pd
+
 from VoxelRadiomicsLib.cohort.surrogate import wants_surrogate
 from VoxelRadiomicsLib.config.colours import STABLE_AGREEMENT
 from VoxelRadiomicsLib.learning.drawing import Drawing
@@ -7,16 +11,16 @@ from VoxelRadiomicsLib.report import model_figures
 from VoxelRadiomicsLib.report.gallery import gallery
 from VoxelRadiomicsLib.report.methods import methods
 from VoxelRadiomicsLib.report.page import Files, render
-from VoxelRadiomicsLib.report.performance_figures import performance_drawings
+from VoxelRadiomicsLib.report.performance_figures import optimistic_drawings, performance_drawings
 from VoxelRadiomicsLib.report.red_and_blue import RedAndBlue
 from VoxelRadiomicsLib.report.study import Study
-from VoxelRadiomicsLib.report.tables import colours_of, groups_table, terms_table
+from VoxelRadiomicsLib.report.tables import colours_of
 from VoxelRadiomicsLib.report.word_cards import word_cards
 from VoxelRadiomicsLib.runtime.progress import Progress
 
 
-def study_report(study: Study, progress: Progress) -> Files:
-    """Yield the figures' files and the page."""
+def study_report(study: Study, tables: Mapping[str, pd.DataFrame], progress: Progress) -> Files:
+    """Yield the figures' files and the page, which shows the study's tables."""
     trained = study.trained
     lacks_surrogate = False
     if trained and study.roster and not study.surrogate:
@@ -35,12 +39,15 @@ def study_report(study: Study, progress: Progress) -> Files:
         verdict=study.verdict,
         colours=colours,
         stable_agreement=STABLE_AGREEMENT,
-        groups=groups_table(study).to_dict("records"),
-        terms=terms_table(study).to_dict("records"),
+        tables={
+            name: table.to_dict("records")
+            for name, table in tables.items()
+            if name != "features.csv"
+        },
         predictions=study.predictions.dropna(axis=1, how="all").to_dict("records"),
         status=study.roster.status().to_dict("records") if study.roster else [],
         lacks_surrogate=lacks_surrogate,
-        methods=methods(study),
+        methods=methods(study).paragraphs(),
     )
 
 
@@ -48,6 +55,7 @@ def _drawings(study: Study, colours: RedAndBlue | None) -> dict[str, list[Drawin
     """Return the figures by section."""
     drawings: dict[str, list[Drawing]] = {
         "performance": performance_drawings(study.analysis) if study.analysis else [],
+        "optimistic": optimistic_drawings(study.analysis) if study.analysis else [],
         "model": [],
         "maps": [],
         "colours": [],

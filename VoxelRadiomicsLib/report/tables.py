@@ -9,7 +9,12 @@ from scipy import stats
 from VoxelRadiomicsLib.cohort.surrogate import Surrogate
 from VoxelRadiomicsLib.config.meanings import meaning_of
 from VoxelRadiomicsLib.images.grid import Array
+from VoxelRadiomicsLib.learning.effects import effects_table
+from VoxelRadiomicsLib.learning.results import Analysis
 from VoxelRadiomicsLib.model.terms import Term
+from VoxelRadiomicsLib.report.characteristics import characteristics
+from VoxelRadiomicsLib.report.checklist import checklist
+from VoxelRadiomicsLib.report.methods import methods
 from VoxelRadiomicsLib.report.red_and_blue import RedAndBlue, red_and_blue
 from VoxelRadiomicsLib.report.study import Study
 
@@ -52,8 +57,7 @@ def study_tables(study: Study) -> dict[str, pd.DataFrame]:
     if study.analysis:
         tables["metrics.csv"] = study.metrics
         tables["comparisons.csv"] = study.analysis.comparisons()
-        if study.analysis.centres is not None:
-            tables["centres.csv"] = study.analysis.centres
+        tables |= _tables_for_a_paper(study, study.analysis)
     if study.roster:
         tables["status.csv"] = study.roster.status()
         tables["images.csv"] = study.roster.details()
@@ -64,9 +68,26 @@ def study_tables(study: Study) -> dict[str, pd.DataFrame]:
     if trained := study.trained:
         tables |= trained.fitted[trained.saved].diagnostics.tables
         if shuffles := trained.permutations:
-            tables["permutations.csv"] = pd.DataFrame({shuffles.test.metric: shuffles.null})
+            tests = [shuffles, trained.added_value] if trained.added_value else [shuffles]
+            tables["permutations.csv"] = pd.DataFrame({own.test.metric: own.null for own in tests})
     if study.surrogate:
         tables["surrogate.csv"] = _surrogate_table(study.ids, study.surrogate)
+    return tables
+
+
+def _tables_for_a_paper(study: Study, analysis: Analysis) -> dict[str, pd.DataFrame]:
+    tables = {"checklist.csv": checklist(study, methods(study))}
+    effects = effects_table(analysis)
+    if len(effects):
+        tables[f"{analysis.outcome.words.ratio}_ratios.csv"] = effects
+    if study.patient_data:
+        tables["characteristics.csv"] = characteristics(
+            analysis, study.patient_data, study.baselines
+        )
+    if analysis.centres is not None:
+        tables["centres.csv"] = analysis.centres
+    if analysis.learning_curve is not None:
+        tables["learning_curve.csv"] = analysis.learning_curve
     return tables
 
 

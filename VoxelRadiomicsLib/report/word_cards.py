@@ -13,7 +13,6 @@ from VoxelRadiomicsLib.report.study import Study
 
 _MOST_CARDS = 12
 _FEATURES_ON_A_CARD = 8
-_LONGEST_ID = 24
 _OPACITY = 0.85
 
 
@@ -59,11 +58,11 @@ def _card(model: Model, term: Term, section: Section, patient: str) -> Drawing:
         overlay[section.maps["words"] == word] = (*word_colour(word), _OPACITY)
         example.imshow(overlay, interpolation="none")
         show_outline(example, section)
-        example.set_xlabel(patient[:_LONGEST_ID])
         figure.suptitle(
             f"Word {word}: {model.outcome_type.words.ratio} ratio {np.exp(term.coefficient):.2f} "
             f"per SD of its share ({100 * term.scale:.1f}% of the ROI)",
             fontsize=9,
         )
 
-    return Drawing(f"card_{term.column.name}", "", draw, inches=(6.2, 2.3), is_wide=True)
+    caption = f"The example is {patient}, who has the most of this word."
+    return Drawing(f"card_{term.column.name}", caption, draw, inches=(6.2, 2.3), is_wide=True)

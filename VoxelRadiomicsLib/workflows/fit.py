@@ -4,28 +4,22 @@ import gc
 from collections.abc import Sequence
 from typing import Any
 
-from VoxelRadiomicsLib.cohort.clinical import CLINICAL, read_patient_data
 from VoxelRadiomicsLib.cohort.feature_table import (
-    candidate_headers,
-    channels_behind,
     of_image_set,
-    volume_baseline,
+    read_feature_table,
 )
-from VoxelRadiomicsLib.cohort.joining import join_sheet
-from VoxelRadiomicsLib.cohort.planning import RADIOMICS, known_columns
+from VoxelRadiomicsLib.cohort.planning import RADIOMICS
 from VoxelRadiomicsLib.config.stated import Stated
 from VoxelRadiomicsLib.config.study_options import StudyOptions
 from VoxelRadiomicsLib.config.values import names_in
 from VoxelRadiomicsLib.files.settings_files import SettingsLike, read_settings
-from VoxelRadiomicsLib.files.tables import read_table
+from VoxelRadiomicsLib.files.tables import TableLike
 from VoxelRadiomicsLib.learning.analysis import analyse
 from VoxelRadiomicsLib.learning.candidates import Candidates
-from VoxelRadiomicsLib.measuring.columns import Column
 from VoxelRadiomicsLib.model.freezing import freeze_all
 from VoxelRadiomicsLib.report.study import Study
 from VoxelRadiomicsLib.report.tables import with_ids
-from VoxelRadiomicsLib.runtime.cache import file_digest
-from VoxelRadiomicsLib.runtime.errors import InputError, refuse_all
+from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsLib.runtime.output_folder import OutputFolder, PathLike
 from VoxelRadiomicsLib.runtime.progress import Progress, silent
 from VoxelRadiomicsLib.runtime.workers import Workers
@@ -33,12 +27,12 @@ from VoxelRadiomicsLib.workflows.publishing import STUDY_FILES, publish
 
 
 def fit_table(
-    table: PathLike,
+    table: TableLike,
     outcome: str | None = None,
     out: PathLike = "results",
     *,
     columns: str | Sequence[str] = (),
-    sheet: PathLike | None = None,
+    sheet: TableLike | None = None,
     settings: SettingsLike = None,
     overwrite: bool = False,
     progress: Progress = silent,
@@ -63,60 +57,47 @@ def fit_table(
     stated = read_settings(settings).overridden(options | {"outcome": outcome})
     study_options = stated.study_options()
     _refuse_options_of_images(stated, study_options)
-    features = read_table(table)
-    ids = features.row_names()
-    sources = [features.path]
-    facts = features
-    if sheet:
-        facts, _ = join_sheet(sheet, ids)
-        sources.append(facts.path)
-    problems = features.missing_ids()
-    data = read_patient_data(facts, ids, study_options, problems)
-    refuse_all(f"The table '{facts.path}' needs correcting", problems)
-
-    channels = channels_behind(features.path)
-    known = known_columns(channels) if channels else {}
-    headers = candidate_headers(features, names_in("columns", columns), study_options)
-    values = {known.get(own, Column("table", own)): features.numbers(own) for own in headers}
-    saved = Candidates(RADIOMICS, values | data.clinical)
+    found = read_feature_table(table, sheet, names_in("columns", columns), study_options)
+    data = found.data
     compared = [
-        Candidates(label, of_image_set(values, label) | data.clinical)
-        for label in study_options.image_sets
+        Candidates(label, of_image_set(found.values, label)) for label in study_options.image_sets
     ]
-    if data.clinical:
-        compared.append(Candidates(CLINICAL, data.clinical, is_baseline=True))
-    baselines = volume_baseline(features)
     record = {
         "command": "fit",
         "seed": study_options.seed,
         "options": study_options.to_dict(),
-        "columns": headers,
-        "inputs": [file_digest(path) for path in sources],
+        "columns": [column.name for column in found.values],
+        "inputs": found.digests,
     }
-    del features, facts
     gc.collect()  # Python's free lists would keep a wide table's text in memory.
     with (
-        OutputFolder(out, {"fit": record}, STUDY_FILES, overwrite, sources) as folder,
+        OutputFolder(out, {"fit": record}, STUDY_FILES, overwrite, found.sources) as folder,
         Workers(study_options.threads, study_options.scheduler, progress) as workers,
     ):
         analysis = analyse(
-            saved,
+            Candidates(RADIOMICS, found.values),
             data.outcome,
             study_options,
             workers,
             compared=compared,
-            baselines=baselines,
+            clinical=data.clinical,
+            baselines=found.baselines,
             centres=data.centres,
+            with_learning_curve=True,
         )
-        model, other_models = freeze_all(analysis, channels, data.categories)
+        model, other_models = freeze_all(analysis, found.channels, data.categories)
+        values = found.values | data.clinical
         study = Study(
             folder=folder.path,
-            ids=ids,
+            ids=found.ids,
             model=model,
-            features=with_ids(ids, {column.name: own for column, own in saved.fixed.items()}),
+            features=with_ids(found.ids, {column.name: own for column, own in values.items()}),
             analysis=analysis,
             other_models=other_models,
-            baselines=baselines,
+            baselines=found.baselines,
+            patient_data=data,
+            screening=found.screening,
+            unused=found.unused,
         )
         publish(study, folder, workers)
         folder.record = record

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from VoxelRadiomicsLib.cohort.checking import check_patients
-from VoxelRadiomicsLib.cohort.clinical import cells_for
+from VoxelRadiomicsLib.cohort.clinical import PatientData, cells_for
 from VoxelRadiomicsLib.cohort.cohort_table import image_names, read_cohort
 from VoxelRadiomicsLib.cohort.mapping import Mapped, MapRequest
 from VoxelRadiomicsLib.cohort.patients import Cohort, Patient
@@ -17,10 +17,13 @@ from VoxelRadiomicsLib.cohort.planning import RADIOMICS
 from VoxelRadiomicsLib.cohort.roster import Roster
 from VoxelRadiomicsLib.config.study_options import StudyOptions
 from VoxelRadiomicsLib.files.tables import Table, read_table
+from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.learning.held_out import HeldOut
 from VoxelRadiomicsLib.learning.outcomes import outcome_type_of
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
-from VoxelRadiomicsLib.learning.results import Analysis
+from VoxelRadiomicsLib.learning.outcomes.survival import Survival
+from VoxelRadiomicsLib.learning.results import CLINICAL, COMBINED, Analysis
+from VoxelRadiomicsLib.measuring.columns import Column
 from VoxelRadiomicsLib.model.model import Model
 from VoxelRadiomicsLib.model.model_file import load_model, model_json
 from VoxelRadiomicsLib.report.study import Study
@@ -35,6 +38,7 @@ from VoxelRadiomicsLib.workflows.publishing import (
     STUDY_FILES,
     mapping_task,
     maps_folder,
+    point_to_cohort,
     publish,
 )
 
@@ -46,9 +50,11 @@ def predict_cohort(
     *,
     outcome: str | None = None,
     time: str | None = None,
+    horizon: float | Sequence[float] = (),
     positive: str | None = None,
     group: str | None = None,
     segment: str | int | None = None,
+    mask_header: str | None = None,
     seed: int = 0,
     threads: int | None = None,
     scheduler: str | None = None,
@@ -65,9 +71,11 @@ def predict_cohort(
         out: The folder for the results.
         outcome: The column of known outcomes, which makes this an external validation.
         time: The column of follow-up times, to validate a survival model.
+        horizon: Times at which to predict survival; by default, those of the model's study.
         positive: The outcome's label that counts as 1; by default, the model's.
         group: A column whose equal values mark the rows of one patient.
         segment: The masks' label or segment, where they hold several.
+        mask_header: "image" or "own", for masks whose place on the image is in doubt.
         seed: For the intervals of the validation.
         threads: By default, all cores.
         scheduler: The address of a Dask scheduler to spread the patients over.
@@ -80,6 +88,7 @@ def predict_cohort(
     options = StudyOptions(
         outcome=outcome,
         time=time,
+        horizon=horizon,
         positive=positive or model.positive,
         group=group,
         seed=seed,
@@ -88,6 +97,8 @@ def predict_cohort(
     if outcome and outcome_type_of(options) is not model.outcome_type:
         kind = model.outcome_type
         raise InputError(f"A {kind.kind} model is validated with {kind.words.options}.")
+    if options.horizon:
+        model = model.at_horizons(options.horizon)
     table = read_table(cohort)
     problems: list[str] = []
     has_images = bool(model.channels and (image_names(table) or model.dictionary))
@@ -100,11 +111,12 @@ def predict_cohort(
     known = model.outcome_type.read(table, people.ids, options, problems) if outcome else None
     refuse_all(f"The table '{table.path}' needs correcting", problems)
     cells = cells_for(model, table)
+    masks: dict[str, Any] = {"segment": segment, "mask_header": mask_header}
     record = {
         "command": "predict",
         "seed": seed,
         "options": options.to_dict(),
-        "segment": segment,
+        "masks": masks,
         "model": digest_of(model_json(model)),
         "table": file_digest(table.path),
         "inputs": people.hash_files(threads),
@@ -115,7 +127,7 @@ def predict_cohort(
     ):
         study = Study(folder=folder.path, ids=people.ids, model=model, features=pd.DataFrame())
         if people.names:
-            segmented = replace(model, channels=model.channels.with_options(segment=segment))
+            segmented = replace(model, channels=model.channels.with_options(**masks))
             roster = check_patients(people, segmented.channels.of_images(people.names), workers)
             study.mapped = _map_patients(segmented, roster, cells, folder, workers)
             study.roster = roster
@@ -130,8 +142,11 @@ def predict_cohort(
         )
         if known:
             remaining = known.rows(study.roster.rows) if study.roster else known
+            study.patient_data = PatientData(remaining, None, _clinical(study), model.categories)
             study.analysis = _validated(study, remaining, options)
         publish(study, folder, workers)
+        if study.roster:
+            point_to_cohort(folder, table)
         folder.record = record
     return study
 
@@ -180,19 +195,45 @@ def _validated(study: Study, outcome: Outcome, options: StudyOptions) -> Analysi
             f"All the patients have the same {options.outcome}, so the model cannot be validated "
             "on them."
         )
-    values = np.array([[own.prediction.decision_value for own in study.mapped]])
-    held_out = HeldOut(
-        masks=np.ones(values.shape, bool),
-        values=values,
-        offsets=np.array([study.model.offset]),
-        cut=study.model.risk_cut,
-    )
+    model = study.model
+    saved = COMBINED if model.companions else RADIOMICS
+    scores = np.array([own.prediction.decision_value for own in study.mapped])
+    held_out = {saved: _applied(model, scores)}
+    for name, companion in model.companions.items():
+        own_scores = companion.scores(study.features)
+        if own_scores is not None:
+            held_out[name] = _applied(companion, own_scores)
+    horizons = outcome.horizons(options.horizon) if options.horizon else ()
+    if isinstance(outcome, Survival) and not horizons:
+        horizons = tuple(filter(outcome.can_be_scored_at, model.horizons))
+    images_only = [name for name in model.companions if name != CLINICAL]
     analysis = Analysis(
         outcome=outcome,
         options=options,
-        saved=RADIOMICS,
+        saved=saved,
+        images_only=images_only[0] if images_only else saved,
         headline="external",
-        held_out={"external": {RADIOMICS: held_out}},
+        held_out={"external": held_out},
+        clinical={column.name: values for column, values in _clinical(study).items()},
+        horizons=horizons,
     )
     analysis.score_with_baselines(study.baselines)
     return analysis
+
+
+def _applied(model: Model, scores: Array) -> HeldOut:
+    """Return a frozen model's scores as one fit that left everyone out."""
+    return HeldOut(
+        masks=np.ones((1, len(scores)), bool),
+        values=scores[None],
+        offsets=np.array([model.offset]),
+        cut=model.risk_cut,
+        baseline=model.baseline,
+    )
+
+
+def _clinical(study: Study) -> dict[Column, Array]:
+    """Return the new patients' values of a combined model's clinical columns."""
+    clinical = study.model.companions.get(CLINICAL)
+    columns = [term.column for term in clinical.terms] if clinical else []
+    return {column: study.features[column.name].to_numpy(float) for column in columns}

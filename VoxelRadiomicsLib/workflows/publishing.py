@@ -10,8 +10,9 @@ from VoxelRadiomicsLib.cohort.clinical import cells_for
 from VoxelRadiomicsLib.cohort.extraction import Extraction
 from VoxelRadiomicsLib.cohort.mapping import Mapped, MapRequest, map_patient
 from VoxelRadiomicsLib.cohort.patients import Patient
+from VoxelRadiomicsLib.cohort.results_folder import APPLIED_MODEL, COHORT_POINTER, cohort_pointer
 from VoxelRadiomicsLib.cohort.roster import Roster
-from VoxelRadiomicsLib.files.tables import frame_bytes
+from VoxelRadiomicsLib.files.tables import Table, frame_bytes
 from VoxelRadiomicsLib.model.model import LOWEST_COLOUR_LIMIT
 from VoxelRadiomicsLib.model.model_file import model_json
 from VoxelRadiomicsLib.report.study import Study
@@ -25,7 +26,13 @@ from VoxelRadiomicsLib.runtime.workers import Task, Workers
 STUDY_FILES = (
     "biomarkers.csv",
     "centres.csv",
+    "characteristics.csv",
+    "checklist.csv",
+    COHORT_POINTER,
     "comparisons.csv",
+    "hazard_ratios.csv",
+    "learning_curve.csv",
+    "odds_ratios.csv",
     "groups.csv",
     "red_and_blue.csv",
     "features.csv",
@@ -59,7 +66,7 @@ def maps_folder(folder: OutputFolder, patient: Patient) -> Path:
 def mapping_task(request: MapRequest, roster: Roster) -> Task[Mapped]:
     """Return the task that maps one patient."""
     patient = request.patient
-    return Task(partial(map_patient, request), patient.id, weight=roster.seconds(patient))
+    return patient.task(partial(map_patient, request), roster.seconds(patient))
 
 
 def map_cohort(
@@ -101,14 +108,20 @@ def _gallery_rows(study: Study) -> set[int]:
 
 
 def publish(study: Study, folder: OutputFolder, workers: Workers) -> None:
-    """Write the tables, the models if they were fitted here, and the report."""
+    """Write the tables, the models and the report."""
     workers.release()
-    for name, frame in study_tables(study).items():
+    tables = study_tables(study)
+    for name, frame in tables.items():
         folder.write(name, frame_bytes(frame))
-    if study.trained:
-        folder.write("model.json", model_json(study.model))
+    folder.write("model.json" if study.trained else APPLIED_MODEL, model_json(study.model))
     for name, model in study.other_models.items():
         on_one_scale = replace(model, colour_limit=study.model.colour_limit)
         folder.write(f"models/{safe_name(name)}.json", model_json(on_one_scale))
-    for name, content in study_report(study, workers.progress):
+    for name, content in study_report(study, tables, workers.progress):
         folder.write(name, content)
+
+
+def point_to_cohort(folder: OutputFolder, table: Table) -> None:
+    """Record where the cohort table is, so that the maps can be shown on their images later."""
+    if table.path.is_file():
+        folder.write(COHORT_POINTER, cohort_pointer(table.path, folder.path))

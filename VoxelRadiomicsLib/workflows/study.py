@@ -1,36 +1,36 @@
 """A whole study: from a cohort table to a validated model, its maps and the report."""
 
-from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from VoxelRadiomicsLib.cohort.clinical import CLINICAL, PatientData, read_patient_data
+from VoxelRadiomicsLib.cohort.clinical import PatientData, read_patient_data
 from VoxelRadiomicsLib.cohort.extraction import Extraction, extract
 from VoxelRadiomicsLib.cohort.planning import Plan, PlannedModel, plan_models
 from VoxelRadiomicsLib.cohort.roster import Roster
 from VoxelRadiomicsLib.cohort.surrogate import SURROGATE, fit_surrogate, wants_surrogate
 from VoxelRadiomicsLib.config.study_options import StudyOptions
 from VoxelRadiomicsLib.files.settings_files import SettingsLike, read_settings
-from VoxelRadiomicsLib.images.grid import Array
+from VoxelRadiomicsLib.files.tables import TableLike
 from VoxelRadiomicsLib.learning.analysis import analyse
 from VoxelRadiomicsLib.learning.candidates import Candidates, sweep_name
 from VoxelRadiomicsLib.learning.word_counts import WordCounts
 from VoxelRadiomicsLib.learning.words import VisualWords, default_size
 from VoxelRadiomicsLib.measuring.columns import Column
+from VoxelRadiomicsLib.measuring.poolings.biomarkers import biomarker_column
 from VoxelRadiomicsLib.model.freezing import freeze_all
 from VoxelRadiomicsLib.report.study import Study
 from VoxelRadiomicsLib.report.tables import with_ids
-from VoxelRadiomicsLib.runtime.cache import file_digest
 from VoxelRadiomicsLib.runtime.output_folder import OutputFolder, PathLike
 from VoxelRadiomicsLib.runtime.progress import Progress, silent
 from VoxelRadiomicsLib.runtime.workers import Workers
-from VoxelRadiomicsLib.workflows.opening import channels_record, open_cohort
-from VoxelRadiomicsLib.workflows.publishing import STUDY_FILES, map_cohort, publish
+from VoxelRadiomicsLib.workflows.opening import Opened, channels_record, open_cohort
+from VoxelRadiomicsLib.workflows.publishing import STUDY_FILES, map_cohort, point_to_cohort, publish
 
 
 def run_study(
-    cohort: PathLike,
+    cohort: TableLike,
     outcome: str | None = None,
     out: PathLike = "results",
     *,
@@ -61,7 +61,8 @@ def run_study(
     study_options = stated.study_options()
     opened = open_cohort(cohort, stated)
     plan = plan_models(opened.channels, study_options)
-    data = read_patient_data(opened.table, opened.cohort.ids, study_options, opened.problems)
+    biomarkers, of_table = _biomarkers_apart(opened, study_options)
+    data = read_patient_data(opened.table, opened.cohort.ids, of_table, opened.problems)
     identity = opened.identity(study_options.threads)
     data.outcome.refuse_too_few(study_options)
     with_surrogate = wants_surrogate(study_options, opened.channels)
@@ -70,30 +71,46 @@ def run_study(
         "model": [study_options.to_dict(), data.to_json()],
     }
     with (
-        OutputFolder(out, work, STUDY_FILES, overwrite, [opened.table.path]) as folder,
+        OutputFolder(out, work, STUDY_FILES, overwrite, opened.inputs) as folder,
         Workers(study_options.threads, study_options.scheduler, progress) as workers,
     ):
         roster = opened.checked(workers)
         data.outcome.rows(roster.rows).refuse_too_few(study_options)
-        extraction = extract(roster, plan.columns, "words" in study_options.pooling, workers)
-        study = _fitted_study(
-            folder, roster, plan, extraction, data.rows(roster.rows), study_options, workers
-        )
+        columns = [*plan.columns, *biomarkers]
+        extraction = extract(roster, columns, "words" in study_options.pooling, workers)
+        data = data.rows(roster.rows)
+        measured = {column: extraction.columns[column] for column in biomarkers}
+        data = replace(data, clinical=data.clinical | measured)
+        study = _fitted_study(folder, roster, plan, extraction, data, study_options, workers)
         if with_surrogate and study.analysis:
             study.surrogate = fit_surrogate(study.analysis, roster, workers)
         if study.surrogate:
             study.other_models[SURROGATE] = study.surrogate.model
         map_cohort(study, extraction, folder, workers)
         publish(study, folder, workers)
+        point_to_cohort(folder, opened.table)
         folder.record = {
             "command": "run",
             "seed": study_options.seed,
             "options": study_options.to_dict(),
             "inputs": identity["inputs"],
             **channels_record(roster.channels),
-            "table": file_digest(opened.table.path),
+            "table": opened.table.digest,
         }
     return study
+
+
+def _biomarkers_apart(opened: Opened, options: StudyOptions) -> tuple[list[Column], StudyOptions]:
+    """Return the clinical columns that the images give, and the options for reading the others."""
+    biomarkers = []
+    of_table = []
+    for name in options.clinical:
+        column = None if opened.table.find(name) else biomarker_column(name, opened.channels)
+        if column:
+            biomarkers.append(column)
+        else:
+            of_table.append(name)
+    return biomarkers, replace(options, clinical=of_table)
 
 
 def _fitted_study(
@@ -106,14 +123,12 @@ def _fitted_study(
     workers: Workers,
 ) -> Study:
     """Fit and validate the planned models on the patients who remain."""
-    saved = _candidates(plan.saved, extraction, data.clinical, options)
-    compared = [_candidates(model, extraction, data.clinical, options) for model in plan.compared]
-    if data.clinical:
-        compared.append(Candidates(CLINICAL, data.clinical, is_baseline=True))
+    saved = _candidates(plan.saved, extraction, options)
+    compared = [_candidates(model, extraction, options) for model in plan.compared]
     if "words" in options.pooling:
         for size in options.word_sweep:
             words = _word_counts(size, extraction, options)
-            point = Candidates(sweep_name(size), data.clinical, words, is_validated_only=True)
+            point = Candidates(sweep_name(size), {}, words, is_validated_only=True)
             compared.append(point)
     baselines = roster.biomarkers()
     analysis = analyse(
@@ -122,8 +137,10 @@ def _fitted_study(
         options,
         workers,
         compared=compared,
+        clinical=data.clinical,
         baselines=baselines,
         centres=data.centres,
+        with_learning_curve=True,
     )
     model, other_models = freeze_all(analysis, roster.channels, data.categories)
     inputs = analysis.fitted[analysis.saved].inputs
@@ -139,6 +156,7 @@ def _fitted_study(
         other_models=other_models,
         roster=roster,
         baselines=baselines,
+        patient_data=data,
         gap=saved.words[everyone].estimator.gap_ if saved.words else None,
     )
 
@@ -146,12 +164,9 @@ def _fitted_study(
 def _candidates(
     model: PlannedModel,
     extraction: Extraction,
-    clinical: Mapping[Column, Array],
     options: StudyOptions,
 ) -> Candidates:
     fixed = {column: extraction.columns[column] for column in model.columns}
-    if not model.is_baseline:
-        fixed |= clinical
     if not model.counts_words:
         return Candidates(model.name, fixed, is_baseline=model.is_baseline)
     size = options.words or default_size(len(extraction.voxel_files))

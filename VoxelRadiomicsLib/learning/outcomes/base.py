@@ -12,6 +12,9 @@ from VoxelRadiomicsLib.files.tables import Table
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.learning.drawing import Drawing
 from VoxelRadiomicsLib.learning.held_out import HeldOut
+from VoxelRadiomicsLib.learning.losses import Loss
+from VoxelRadiomicsLib.learning.outcomes.hazards import BaselineHazard
+from VoxelRadiomicsLib.learning.regression import Estimate, over_repeats, regress
 from VoxelRadiomicsLib.learning.splits import group_codes
 
 
@@ -28,8 +31,14 @@ class Vocabulary:
     """What red voxels raise."""
     ratio: str
     """What a coefficient's exponential is a ratio of."""
+    regression: str
+    """The ordinary model of such an outcome."""
+    average: str
+    """What every patient is given when there is no model."""
     cases: str
     """What the rows of stratum 1 are."""
+    strata: tuple[str, str]
+    """The headings of the rows of stratum 0 and 1."""
     ranking_metric: str
     """The share of pairs that a score orders correctly."""
     options: str
@@ -47,8 +56,8 @@ class Outcome(ABC):
     """Its name in the model file."""
     ranking_metric: ClassVar[str]
     """The main metric's name in metrics.csv. Chance is 0.5."""
-    further_metrics: ClassVar[Mapping[str, str]] = {}
-    """The titles of a model's other metrics, by name."""
+    has_intercept: ClassVar[bool]
+    """False where adding a constant to all scores changes nothing."""
     words: ClassVar[Vocabulary]
 
     groups: Array
@@ -102,7 +111,23 @@ class Outcome(ABC):
     def refuse_too_few(self, options: StudyOptions) -> None:
         """Refuse an outcome that would leave a fold with nothing to score."""
 
+    @abstractmethod
+    def loss(self) -> Loss:
+        """Return its likelihood, under which a score of 0 predicts the cohort's average."""
+
+    def offset_without_model(self) -> float:
+        """Return the `LinearFit.offset` with which a score of 0 predicts the cohort's average."""
+        return 0.0
+
+    def horizons(self, stated: Sequence[float]) -> tuple[float, ...]:
+        """Return the times at which predictions are scored, refusing any that cannot be."""
+        return ()
+
     # From a score to a prediction
+
+    def baseline(self, scores: Array, horizons: Sequence[float]) -> BaselineHazard | None:
+        """Return what a model of these rows needs to predict at a time, if it does."""
+        return None
 
     @classmethod
     def probability(cls, scores: Array, offset: float) -> Array:
@@ -149,34 +174,70 @@ class Outcome(ABC):
 
     def size_for(self, metric: str, weights: Array) -> Array:
         """Return how many pairs, or rows, a metric is the mean of, for each row of weights."""
+        if metric.startswith("brier"):
+            return np.asarray(weights.sum(axis=1))
         return self._pairs(self.comparable(), weights)
-
-    def offset_without_model(self) -> float | None:
-        """Return the offset with which a score of 0 predicts the cohort's average, if one does."""
-        return None
 
     def typical_repeat(self, held_out: HeldOut) -> int:
         """Return the repeat of the folds whose score is the median, for showing single patients."""
         by_repeat = held_out.by_repeat(held_out.values)
         return median_place([self.concordance(values)[0] for values in by_repeat])
 
-    def metrics(self, values: Array, offset: float | None, weights: Array) -> dict[str, Array]:
-        """Return each metric for each row of weights. Only a model's values have an offset."""
-        return {self.ranking_metric: self.concordance(values, weights)}
+    def metrics(
+        self, held_out: HeldOut, fit: int, weights: Array, horizons: Sequence[float]
+    ) -> dict[str, Array]:
+        """Return each metric of one fit's held-out rows, for each row of their weights."""
+        mask = held_out.masks[fit]
+        return {
+            self.ranking_metric: self.rows(mask).concordance(held_out.values[fit, mask], weights)
+        }
+
+    @abstractmethod
+    def metric_titles(self, horizons: Sequence[float]) -> dict[str, str]:
+        """Return the titles of a model's further metrics, by name."""
+
+    @abstractmethod
+    def brier_metric(self, horizons: Sequence[float]) -> str | None:
+        """Return the name of the metric by which a model must beat the cohort's average."""
+
+    def calibration(self, held_out: HeldOut) -> dict[str, Estimate]:
+        """Return the outcome's regression on a model's held-out scores. A slope of 1 is right."""
+        slopes = []
+        for scores in self._links(held_out):
+            spread = scores.std() or 1.0
+            design = ((scores - scores.mean()) / spread)[:, None]
+            if self.has_intercept:
+                design = np.column_stack([design, np.ones(len(self))])
+            slope = regress(design, self.loss(), self.groups)[0]
+            slopes.append(Estimate(slope.value / spread, slope.error / spread))
+        return {"calibration_slope": over_repeats(slopes)}
+
+    def _links(self, held_out: HeldOut) -> Array:
+        """Return a model's held-out scores with their offsets, by repeat and row."""
+        assert held_out.offsets is not None
+        return held_out.by_repeat(held_out.values + held_out.offsets[:, None])
+
+    def assumption_checks(self, design: Array, coefficients: Array) -> dict[str, Array]:
+        """Return p-values, by name and column, of what a regression on this outcome assumes."""
+        return {}
 
     def tests(self, held_out: HeldOut) -> dict[str, float]:
         """Return the p-values, by name, that metrics.csv gives for cross-validated scores."""
         return {}
 
     @abstractmethod
-    def held_out_columns(self, held_out: HeldOut) -> dict[str, Array]:
+    def held_out_columns(self, held_out: HeldOut, horizons: Sequence[float]) -> dict[str, Array]:
         """Return the columns of predictions.csv that come from the `typical_repeat`."""
 
     # Reporting
 
     @abstractmethod
     def drawings(
-        self, compared: Mapping[str, HeldOut], saved: str, options: StudyOptions
+        self,
+        compared: Mapping[str, HeldOut],
+        saved: str,
+        options: StudyOptions,
+        horizons: Sequence[float],
     ) -> list[Drawing]:
         """Return the figures of how well the saved model, and those compared with it, predict."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import expit, logit
@@ -12,9 +12,12 @@ from VoxelRadiomicsLib.files.tables import Table
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.learning.drawing import Drawing
 from VoxelRadiomicsLib.learning.held_out import HeldOut
+from VoxelRadiomicsLib.learning.losses import Beyond, LogisticLoss, Loss
 from VoxelRadiomicsLib.learning.outcomes import binary_figures
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome, Vocabulary
+from VoxelRadiomicsLib.learning.outcomes.hazards import Status
 from VoxelRadiomicsLib.learning.outcomes.parsing import read_groups, read_labels, too_few
+from VoxelRadiomicsLib.learning.regression import Estimate, over_repeats, regress
 from VoxelRadiomicsLib.learning.splits import smaller_class
 
 
@@ -24,14 +27,17 @@ class Binary(Outcome):
 
     kind = "binary"
     ranking_metric = "auc"
-    further_metrics: ClassVar[Mapping[str, str]] = {"asb": "ASB", "brier": "Brier"}
+    has_intercept = True
     words = Vocabulary(
         score="Decision value",
         unit="log-odds",
         map_title="Decision map",
         raises="probability",
         ratio="odds",
+        regression="logistic regression",
+        average="the prevalence",
         cases="positive outcomes",
+        strata=("negative", "positive"),
         ranking_metric="AUC",
         options="--outcome alone",
     )
@@ -79,48 +85,77 @@ class Binary(Outcome):
     def comparable(self) -> Array:
         return np.broadcast_to(self.labels == 0, (int(self.labels.sum()), len(self)))
 
-    def metrics(self, values: Array, offset: float | None, weights: Array) -> dict[str, Array]:
-        """Give a model its Brier score too, and its average stratified Brier score (ASB)."""
-        found = super().metrics(values, offset, weights)
-        if offset is None:
-            return found
-        balanced_errors = (self.labels - expit(values)) ** 2
-        errors = (self.labels - expit(values + offset)) ** 2
-        with np.errstate(invalid="ignore"):
-            positives, negatives = (
-                weights @ (balanced_errors * members) / (weights @ members)
-                for members in (self.labels, 1 - self.labels)
-            )
-            found["asb"] = 1 - (positives + negatives) / 2
-            found["brier"] = weights @ errors / weights.sum(axis=1)
-        return found
-
-    def size_for(self, metric: str, weights: Array) -> Array:
-        if metric == "brier":
-            return np.asarray(weights.sum(axis=1))
-        return super().size_for(metric, weights)
+    def loss(self) -> Loss:
+        return LogisticLoss(self.labels)
 
     def offset_without_model(self) -> float:
         return float(logit(self.labels.mean()))
 
-    def held_out_columns(self, held_out: HeldOut) -> dict[str, Array]:
-        return {"held_out_probability": _probabilities(held_out)[self.typical_repeat(held_out)]}
+    def metrics(
+        self, held_out: HeldOut, fit: int, weights: Array, horizons: Sequence[float]
+    ) -> dict[str, Array]:
+        """Give a model its Brier score too, its average stratified Brier score (ASB), and its
+        sensitivity and specificity where the probability passes the training prevalence."""
+        found = super().metrics(held_out, fit, weights, horizons)
+        if held_out.offsets is None:
+            return found
+        mask = held_out.masks[fit]
+        labels = self.labels[mask]
+        values = held_out.values[fit, mask]
+
+        def mean_in_class(label: int, of: Array) -> Array:
+            members = labels == label
+            with np.errstate(invalid="ignore"):
+                return np.asarray(weights @ (of * members) / (weights @ members))
+
+        balanced_errors = (labels - expit(values)) ** 2
+        errors = (labels - expit(values + held_out.offsets[fit])) ** 2
+        found["asb"] = (
+            1 - (mean_in_class(1, balanced_errors) + mean_in_class(0, balanced_errors)) / 2
+        )
+        with np.errstate(invalid="ignore"):
+            found["brier"] = weights @ errors / weights.sum(axis=1)
+        found["sensitivity"] = mean_in_class(1, values > 0)
+        found["specificity"] = mean_in_class(0, values <= 0)
+        return found
+
+    def size_for(self, metric: str, weights: Array) -> Array:
+        if metric in ("sensitivity", "specificity"):
+            return np.asarray(weights @ (self.labels == (metric == "sensitivity")))
+        return super().size_for(metric, weights)
+
+    def metric_titles(self, horizons: Sequence[float]) -> dict[str, str]:
+        return {"brier": "Brier", "asb": "ASB"}
+
+    def brier_metric(self, horizons: Sequence[float]) -> str:
+        return "brier"
+
+    def calibration(self, held_out: HeldOut) -> dict[str, Estimate]:
+        """The intercept is fitted with the slope held at 1. Above 0, risks are too low."""
+        ones = np.ones((len(self), 1))
+        intercepts = [
+            regress(ones, Beyond(self.loss(), scores - self.offset_without_model()), self.groups)[0]
+            for scores in self._links(held_out)
+        ]
+        return super().calibration(held_out) | {"calibration_intercept": over_repeats(intercepts)}
+
+    def held_out_columns(self, held_out: HeldOut, horizons: Sequence[float]) -> dict[str, Array]:
+        return {"held_out_probability": expit(self._links(held_out)[self.typical_repeat(held_out)])}
 
     def drawings(
-        self, compared: Mapping[str, HeldOut], saved: str, options: StudyOptions
+        self,
+        compared: Mapping[str, HeldOut],
+        saved: str,
+        options: StudyOptions,
+        horizons: Sequence[float],
     ) -> list[Drawing]:
-        probabilities = _probabilities(compared[saved])
-        return [
-            binary_figures.roc(self.labels, compared, saved),
-            binary_figures.calibration(self.labels, probabilities),
-            binary_figures.decision_curve(self.labels, probabilities),
-        ]
+        status = Status(self.labels, np.ones(len(self)))
+        risks = {
+            name: expit(self._links(own))
+            for name, own in compared.items()
+            if own.offsets is not None
+        }
+        return binary_figures.drawings(status, compared, risks, saved)
 
     def describe(self, row: int) -> str:
         return f"outcome {self.labels[row]}"
-
-
-def _probabilities(held_out: HeldOut) -> Array:
-    """Return a model's held-out probabilities by repeat and row."""
-    assert held_out.offsets is not None
-    return held_out.by_repeat(expit(held_out.values + held_out.offsets[:, None]))

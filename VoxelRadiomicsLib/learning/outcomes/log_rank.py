@@ -1,7 +1,6 @@
 """The log-rank test, for rows of which several may belong to one patient."""
 
 import numpy as np
-from scipy.special import ndtr
 
 from VoxelRadiomicsLib.images.grid import Array
 
@@ -27,8 +26,3 @@ def log_rank_z(events: Array, times: Array, patients: Array, high: Array) -> flo
         residuals = ((high - high_shares[:, None]) * surprises).sum(axis=0)
         variance = max(variance, np.square(np.bincount(patients, residuals)).sum())
     return float(excess / np.sqrt(variance)) if variance > 0 else np.nan
-
-
-def two_sided_p(z: float) -> float:
-    """Return the p-value of a standard normal statistic."""
-    return float(2 * ndtr(-abs(z)))

@@ -1,5 +1,6 @@
 """The time to an event, which may be censored. A model's score is a log hazard ratio."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -11,15 +12,28 @@ from VoxelRadiomicsLib.files.tables import Table
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.learning.drawing import Drawing
 from VoxelRadiomicsLib.learning.held_out import HeldOut
-from VoxelRadiomicsLib.learning.outcomes import survival_figures
+from VoxelRadiomicsLib.learning.losses import CoxLoss, Loss
+from VoxelRadiomicsLib.learning.outcomes import binary_figures, survival_figures
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome, Vocabulary, median_place
-from VoxelRadiomicsLib.learning.outcomes.log_rank import log_rank_z, two_sided_p
+from VoxelRadiomicsLib.learning.outcomes.binary import Binary
+from VoxelRadiomicsLib.learning.outcomes.hazards import (
+    BaselineHazard,
+    breslow,
+    proportional_hazards_p,
+    status_at,
+)
+from VoxelRadiomicsLib.learning.outcomes.log_rank import log_rank_z
 from VoxelRadiomicsLib.learning.outcomes.parsing import (
     missing_cells,
     read_groups,
     read_labels,
     too_few,
 )
+from VoxelRadiomicsLib.learning.regression import two_sided_p
+from VoxelRadiomicsLib.runtime.errors import InputError
+
+_BASELINE_TIMES = 41
+_ROUND_DIGITS = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,13 +42,17 @@ class Survival(Outcome):
 
     kind = "survival"
     ranking_metric = "c_index"
+    has_intercept = False
     words = Vocabulary(
         score="Log hazard ratio",
         unit="log hazard ratio",
         map_title="Risk map",
         raises="risk",
         ratio="hazard",
+        regression="Cox model (Breslow ties)",
+        average="the cohort's survival curve",
         cases="events",
+        strata=("censored", "event"),
         ranking_metric="C-index",
         options="--outcome and --time",
     )
@@ -74,6 +92,35 @@ class Survival(Outcome):
     def refuse_too_few(self, options: StudyOptions) -> None:
         if self.informative_patients < options.fewest_patients:
             raise too_few(self.events, self.groups, options, "events")
+        self.horizons(options.horizon)
+
+    def loss(self) -> Loss:
+        return CoxLoss(self.events, self.times)
+
+    def can_be_scored_at(self, horizon: float) -> bool:
+        """That takes an event up to then, and someone who was followed for longer."""
+        return bool(self.events[self.times <= horizon].any() and (self.times > horizon).any())
+
+    def horizons(self, stated: Sequence[float]) -> tuple[float, ...]:
+        """Unless they are stated, a round time near the median of all the patients' times."""
+        for horizon in stated:
+            if not self.can_be_scored_at(horizon):
+                raise InputError(
+                    f"Survival cannot be scored at a horizon of {horizon:g}. It must lie from the "
+                    f"first event, at {self.times[self.events > 0].min():g}, to before the end of "
+                    f"follow-up, at {self.times.max():g}, in the time column's units."
+                )
+        if stated:
+            return tuple(stated)
+        for times in (self.times, self.times[self.events > 0]):
+            usual = _rounded_down(float(np.median(times)))
+            if usual and self.can_be_scored_at(usual):
+                return (usual,)
+        return ()
+
+    def baseline(self, scores: Array, horizons: Sequence[float]) -> BaselineHazard:
+        even = np.linspace(0, _rounded_down(float(self.times.max())), _BASELINE_TIMES)
+        return breslow(self.events, self.times, scores, np.union1d(even, horizons))
 
     @classmethod
     def cut_of(cls, training_scores: Array) -> float:
@@ -89,11 +136,72 @@ class Survival(Outcome):
         is_censored_then = (self.times == event_times) & (self.events == 0)
         return np.asarray((self.times > event_times) | is_censored_then)
 
+    def _survival(self, held_out: HeldOut, fit: int, horizon: float) -> Array:
+        """Return each row's probability of no event by then, from the fit's own training rows."""
+        values = held_out.values[fit]
+        baseline = held_out.baseline
+        if baseline is None:
+            train = ~held_out.masks[fit]
+            # Giving everyone the same score needs no training rows.
+            train = train if train.any() else ~train
+            at = np.array([horizon])
+            baseline = breslow(self.events[train], self.times[train], values[train], at)
+        return baseline.survival(values, horizon)
+
+    def _held_out_survival(self, held_out: HeldOut, horizon: float) -> Array:
+        """Return it by repeat and row."""
+        by_fit = [self._survival(held_out, fit, horizon) for fit in range(len(held_out.masks))]
+        return held_out.by_repeat(np.array(by_fit))
+
+    def metrics(
+        self, held_out: HeldOut, fit: int, weights: Array, horizons: Sequence[float]
+    ) -> dict[str, Array]:
+        """Add the cumulative AUC, and a model's Brier score, at each horizon."""
+        found = super().metrics(held_out, fit, weights, horizons)
+        mask = held_out.masks[fit]
+        for horizon in horizons:
+            labels, followed = status_at(self.events, self.times, horizon)
+            status = Binary(labels=labels, groups=self.groups).rows(mask)
+            own_weights = weights * followed[mask]
+            found[f"auc_{horizon:g}"] = status.concordance(held_out.values[fit, mask], own_weights)
+            if held_out.offsets is not None:
+                errors = (1 - status.labels - self._survival(held_out, fit, horizon)[mask]) ** 2
+                with np.errstate(invalid="ignore"):
+                    found[f"brier_{horizon:g}"] = own_weights @ errors / weights.sum(axis=1)
+        return found
+
+    def metric_titles(self, horizons: Sequence[float]) -> dict[str, str]:
+        titles = {}
+        for horizon in horizons:
+            titles[f"auc_{horizon:g}"] = f"AUC at {horizon:g}"
+            titles[f"brier_{horizon:g}"] = f"Brier at {horizon:g}"
+        return titles
+
+    def brier_metric(self, horizons: Sequence[float]) -> str | None:
+        return f"brier_{horizons[0]:g}" if horizons else None
+
+    def assumption_checks(self, design: Array, coefficients: Array) -> dict[str, Array]:
+        by_column = np.full(len(coefficients), np.nan)
+        overall = np.nan
+        if np.isfinite(coefficients).all():
+            by_column, overall = proportional_hazards_p(
+                self.events, self.times, self.groups, design, coefficients
+            )
+        return {
+            "proportional_p": by_column,
+            "overall_proportional_p": np.full(len(by_column), overall),
+        }
+
     def tests(self, held_out: HeldOut) -> dict[str, float]:
         return {"logrank_p": self.logrank_p(self.high_risk(held_out))}
 
-    def held_out_columns(self, held_out: HeldOut) -> dict[str, Array]:
-        return {"held_out_high_risk": self.high_risk(held_out).astype(int)}
+    def held_out_columns(self, held_out: HeldOut, horizons: Sequence[float]) -> dict[str, Array]:
+        columns = {"held_out_high_risk": self.high_risk(held_out).astype(int)}
+        typical = self.typical_repeat(held_out)
+        for horizon in horizons:
+            survival = self._held_out_survival(held_out, horizon)[typical]
+            columns[f"held_out_survival_{horizon:g}"] = survival
+        return columns
 
     def typical_repeat(self, held_out: HeldOut) -> int:
         """The repeat whose risk groups are parted by the median amount."""
@@ -119,14 +227,34 @@ class Survival(Outcome):
         return two_sided_p(self._log_rank_z(high))
 
     def drawings(
-        self, compared: Mapping[str, HeldOut], saved: str, options: StudyOptions
+        self,
+        compared: Mapping[str, HeldOut],
+        saved: str,
+        options: StudyOptions,
+        horizons: Sequence[float],
     ) -> list[Drawing]:
         high = self.high_risk(compared[saved])
-        return [
-            survival_figures.kaplan_meier(
-                self.events, self.times, high, self.logrank_p(high), str(options.time)
-            )
+        p_value = self.logrank_p(high)
+        drawings = [
+            survival_figures.kaplan_meier(self.events, self.times, high, p_value, str(options.time))
         ]
+        for horizon in horizons:
+            risks = {
+                name: 1 - self._held_out_survival(own, horizon)
+                for name, own in compared.items()
+                if own.offsets is not None
+            }
+            status = status_at(self.events, self.times, horizon)
+            drawings += binary_figures.drawings(status, compared, risks, saved, horizon)
+        return drawings
 
     def describe(self, row: int) -> str:
-        return f"{'event' if self.events[row] else 'censored'} at {self.times[row]:g}"
+        return self.words.strata[self.events[row]]
+
+
+def _rounded_down(time: float) -> float:
+    """Return a round time, which is no patient's own but by chance."""
+    if time <= 0:
+        return 0.0
+    step = 10.0 ** (math.floor(math.log10(time)) + 1 - _ROUND_DIGITS)
+    return float(f"{math.floor(time / step + 1e-9) * step:.{_ROUND_DIGITS}g}")

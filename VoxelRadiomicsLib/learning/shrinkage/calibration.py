@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from VoxelRadiomicsLib.images.grid import Array
-from VoxelRadiomicsLib.learning.shrinkage.losses import Loss
-from VoxelRadiomicsLib.learning.shrinkage.solver import fit_ridge
+from VoxelRadiomicsLib.learning.losses import Loss
+from VoxelRadiomicsLib.learning.ridge import fit_ridge
 
 SLOPE_SD = 0.5
 """The SD of the slope's prior, about 0. It keeps a few lucky patients from giving certainty."""

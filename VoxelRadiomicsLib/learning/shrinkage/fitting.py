@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from VoxelRadiomicsLib.images.grid import Array
-from VoxelRadiomicsLib.learning.linear import LinearFit
+from VoxelRadiomicsLib.learning.linear import LinearFit, WithHeldOut
+from VoxelRadiomicsLib.learning.losses import CoxLoss, LogisticLoss, Loss
+from VoxelRadiomicsLib.learning.ridge import fit_ridge
 from VoxelRadiomicsLib.learning.scaling import centres_and_scales, standardised
-from VoxelRadiomicsLib.learning.shrinkage.calibration import NO_SIGNAL, calibrate
-from VoxelRadiomicsLib.learning.shrinkage.losses import CoxLoss, LogisticLoss, Loss
+from VoxelRadiomicsLib.learning.shrinkage.calibration import calibrate
 from VoxelRadiomicsLib.learning.shrinkage.priors import information_per_row, prior_variances
-from VoxelRadiomicsLib.learning.shrinkage.solver import fit_ridge
 from VoxelRadiomicsLib.learning.splits import group_codes, held_out_masks, stratified_folds
 from VoxelRadiomicsLib.runtime.errors import InputError
 
@@ -89,6 +89,13 @@ def fit_survival(
     return replace(fit, intercept=0.0)
 
 
+def fit_uncalibrated(
+    x: Array, loss: Loss, strata: Array, patients: Array, most_folds: int, seed: int | None
+) -> WithHeldOut:
+    """Fit the ridge under any loss, and leave its calibration to the caller."""
+    return _ridge(x, loss, _held_out(strata, patients, most_folds, seed))
+
+
 def expected_seconds(rows: int, columns: int, is_survival: bool) -> float:
     """Return about how long one fit takes on one core of a slow computer.
 
@@ -139,15 +146,24 @@ def _held_out(strata: Array, patients: Array, most_folds: int, seed: int | None)
 
 
 def _fit(x: Array, loss: Loss, held_out: Array) -> LinearFit:
-    """Fit the whole table and each fold's training rows, and calibrate the first by the others."""
+    fit, held_out_scores = _ridge(x, loss, held_out)
+    slope, intercept = calibrate(held_out_scores, loss)
+    return replace(
+        fit, coefficients=slope * fit.coefficients, intercept=intercept + slope * fit.intercept
+    )
+
+
+def _ridge(x: Array, loss: Loss, held_out: Array) -> WithHeldOut:
+    """Fit the whole table and each fold's training rows side by side."""
     x = np.asarray(x, dtype=np.float64)
     centres, scales = centres_and_scales(x)
     columns = np.flatnonzero(scales)
     if len(columns) == 0 or information_per_row(loss, len(x)) < _NO_INFORMATION:
         nothing = np.zeros(0)
-        return LinearFit(
+        empty = LinearFit(
             columns=columns[:0], centres=nothing, scales=nothing, coefficients=nothing, clip=CLIP
         )
+        return WithHeldOut(empty, np.zeros(len(x)))
     centres, scales = centres[columns], scales[columns]
     z = standardised(x.take(columns, axis=1), centres, scales)
     np.clip(z, -CLIP, CLIP, out=z)
@@ -159,14 +175,12 @@ def _fit(x: Array, loss: Loss, held_out: Array) -> LinearFit:
     scores = coefficients @ z.T
     means = np.average(scores, axis=1, weights=included)
     scores -= means[:, None]
-    calibration = NO_SIGNAL
-    if len(held_out) > 0:
-        calibration = calibrate(scores[1:].sum(axis=0, where=held_out), loss)
-    return LinearFit(
+    fit = LinearFit(
         columns=columns,
         centres=centres,
         scales=scales,
-        coefficients=calibration.slope * coefficients[0],
-        intercept=calibration.intercept - calibration.slope * float(means[0]),
+        coefficients=coefficients[0],
+        intercept=-float(means[0]),
         clip=CLIP,
     )
+    return WithHeldOut(fit, scores[1:].sum(axis=0, where=held_out))

@@ -29,8 +29,8 @@ def describe(is_survival: bool) -> str:
         target_again = "the outcome"
         calibrated = "slope and intercept were"
     sentences = [
-        f"Features were converted to z-scores and clipped at ±{CLIP:g}; missing values were set "
-        "to the mean, and constant features were left out.",
+        f"Features were converted to z-scores and clipped at ±{CLIP:g}; constant "
+        "features were left out.",
         f"A ridge {model} was fitted on all of them, with a normal prior of mean 0 on each "
         "coefficient and no search for a penalty.",
         f"Of the total prior variance, {1 - EVEN_SHARE:.0%} was shared among the features in "

@@ -7,7 +7,7 @@ another map for every sample of patients. A penalty that eases smoothly lies bet
 import numpy as np
 
 from VoxelRadiomicsLib.images.grid import Array
-from VoxelRadiomicsLib.learning.shrinkage.losses import Loss, null_residuals
+from VoxelRadiomicsLib.learning.losses import Loss, null_residuals
 
 CORRELATION_POWER = 4
 """A column's share of the prior variance grows as this power of its correlation."""

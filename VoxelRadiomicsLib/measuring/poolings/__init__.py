@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from VoxelRadiomicsLib.measuring.columns import Column
+from VoxelRadiomicsLib.measuring.poolings.biomarkers import Biomarkers
 from VoxelRadiomicsLib.measuring.poolings.moments import Moments
 from VoxelRadiomicsLib.measuring.poolings.protocol import Pooling, VoxelValues
 from VoxelRadiomicsLib.measuring.poolings.unmapped import Shape, WholeRegion
 from VoxelRadiomicsLib.measuring.poolings.word_shares import WordShares
 from VoxelRadiomicsLib.measuring.scan_set import ScanSet
 
-POOLINGS: tuple[Pooling, ...] = (Shape(), WholeRegion(), Moments(), WordShares())
+POOLINGS: tuple[Pooling, ...] = (Biomarkers(), Shape(), WholeRegion(), Moments(), WordShares())
 
 
 def measure(scans: ScanSet, columns: Sequence[Column]) -> dict[Column, float]:

@@ -10,14 +10,16 @@ from VoxelRadiomicsLib.measuring.scan_set import ScanSet
 from VoxelRadiomicsLib.runtime.errors import blaming
 
 
-class _Unmapped:
+class Unmapped:
+    """A pooling whose columns have no voxel values."""
+
     def project(
         self, scans: ScanSet, columns: Sequence[Column], values: Mapping[Column, float]
     ) -> Iterator[VoxelValues]:
         yield from ()
 
 
-class Shape(_Unmapped):
+class Shape(Unmapped):
     """The shape of the leading channel's ROI."""
 
     kinds: tuple[Kind, ...] = ("shape",)
@@ -27,7 +29,7 @@ class Shape(_Unmapped):
         return {Column("shape", feature): value for feature, value in found.items()}
 
 
-class WholeRegion(_Unmapped):
+class WholeRegion(Unmapped):
     """The classical features, from one matrix for the whole ROI."""
 
     kinds: tuple[Kind, ...] = ("region",)

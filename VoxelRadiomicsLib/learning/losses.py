@@ -28,7 +28,7 @@ class Expansion(NamedTuple):
 
 
 class Loss(Protocol):
-    """All that the learner knows of an outcome. Scores of 0 are the model without features."""
+    """All that a regression knows of an outcome. Scores of 0 are the model without features."""
 
     def expand(self, scores: Array, included: Array) -> Expansion:
         """Return the loss of each subset, and its derivatives."""
@@ -37,6 +37,18 @@ class Loss(Protocol):
 def null_residuals(loss: Loss, included: Array) -> Array:
     """Return each subset's residuals under the model without features."""
     return loss.expand(np.zeros(included.shape), included).residuals
+
+
+class Beyond:
+    """The loss of scores that are added to a known one."""
+
+    def __init__(self, loss: Loss, known: Array) -> None:
+        self._loss = loss
+        self._known = known
+
+    def expand(self, scores: Array, included: Array) -> Expansion:
+        """Return the loss of each subset, and its derivatives."""
+        return self._loss.expand(scores + self._known, included)
 
 
 class LogisticLoss:

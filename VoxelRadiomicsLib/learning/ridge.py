@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from VoxelRadiomicsLib.images.grid import Array
-from VoxelRadiomicsLib.learning.shrinkage.losses import Expansion, Loss
+from VoxelRadiomicsLib.learning.losses import Expansion, Loss
 
 TOLERANCE = 1e-6
 """The solver stops when every objective is within this much, for each row, of its minimum."""
