@@ -27,6 +27,7 @@ for command in (
     study_commands.run,
     study_commands.fit,
     study_commands.predict,
+    study_commands.figure,
     cohort_commands.robustness,
 ):
     app.command()(command)

@@ -25,9 +25,6 @@ from VoxelRadiomicsLib.model.model import Model
 from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsLib.runtime.names import folded
 
-CLINICAL = "clinical"
-"""The name of the model that has the clinical columns alone."""
-
 _MOST_CATEGORIES = 20
 _CENTRE_HEADERS = ["centre", "center"]
 _DATE = re.compile(r"\d{1,4}([-/. ])\w{1,9}\1\d{1,4}")

@@ -135,18 +135,6 @@ def empty_rows(values: Array, ids: Sequence[str]) -> list[str]:
     return [f"{ids[row]} has no value for any feature. Fill in or remove the row" for row in rows]
 
 
-def candidate_headers(table: Table, patterns: Sequence[str], options: StudyOptions) -> list[str]:
-    """Return the columns that the user chose, or else those that carry a feature's name."""
-    roles = {table.id_header, *named_columns(table, options)}
-    headers = _chosen(table, [own for own in table.columns if own not in roles], patterns, options)
-    return screen(options.robust, options.min_icc, headers).kept if options.robust else headers
-
-
-def channels_behind(path: Path) -> Channels:
-    """As `channels_that_made`, for a table's file."""
-    return channels_that_made(read_table(path))
-
-
 def of_image_set(columns: Mapping[Column, Array], label: str) -> dict[Column, Array]:
     """Return the columns of a set such as "PET+CT", by how their names start, and of shape."""
     starts = [f"{name.strip().lower()}_" for name in label.split("+")]
