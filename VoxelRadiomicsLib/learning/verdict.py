@@ -53,7 +53,7 @@ class Verdict:
         """The verdict in a few words, for a map's legend."""
         if not self.beats_chance:
             return "Noise: does not beat chance"
-        return "Noise: images add nothing shown" if self.maps_show_noise else "Beats chance"
+        return "Noise: no added value shown" if self.maps_show_noise else "Beats chance"
 
     def __str__(self) -> str:
         return "\n".join([self.headline, *(f"  {finding}" for finding in self.findings)])
