@@ -1,6 +1,6 @@
 """A cohort's columns. Only what the cache lacks is measured."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,6 +9,7 @@ import numpy as np
 
 from VoxelRadiomicsLib.cohort.patients import Patient
 from VoxelRadiomicsLib.cohort.roster import Roster
+from VoxelRadiomicsLib.cohort.sweep_files import SweepFiles
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.measuring.columns import Column
 from VoxelRadiomicsLib.measuring.measurements import (
@@ -29,17 +30,25 @@ class Extraction:
     """All that is known of each patient."""
     voxel_files: list[Path]
     """Each patient's joint voxels, if they were asked for."""
+    sweep_files: list[Mapping[str, Path]]
+    """By channel, where each patient's voxel features may have been left for the maps."""
 
 
 def extract(
-    roster: Roster, columns: Sequence[Column], with_voxels: bool, workers: Workers
+    roster: Roster,
+    columns: Sequence[Column],
+    with_voxels: bool,
+    workers: Workers,
+    sweep_files: SweepFiles | None = None,
 ) -> Extraction:
     """Measure the columns, and perhaps the joint voxels. A patient who fails leaves the roster."""
     stored = {own.id: StoredMeasurements(roster.channels, own.key) for own in roster.patients}
+    sweep_files = sweep_files or {}
     due = []
     tasks = []
     for patient in roster.patients:
-        if task := _task(roster, patient, stored[patient.id], columns, with_voxels):
+        own_files = sweep_files.get(patient.id)
+        if task := _task(roster, patient, stored[patient.id], columns, with_voxels, own_files):
             due.append(patient)
             tasks.append(task)
     for place, result in workers.as_done("Extracting features", tasks):
@@ -55,6 +64,7 @@ def extract(
         columns={column: np.array([own[column] for own in measured], float) for column in columns},
         measured=measured,
         voxel_files=[stored[id_].voxel_file for id_ in roster.ids],
+        sweep_files=[sweep_files.get(id_, {}) for id_ in roster.ids],
     )
 
 
@@ -64,16 +74,20 @@ def _task(
     stored: StoredMeasurements,
     columns: Sequence[Column],
     with_voxels: bool,
+    sweep_files: Mapping[str, Path] | None,
 ) -> Task[Measured] | None:
     """Return the work that a patient still needs, if any."""
     known = stored.values
     lacking = [column for column in columns if column not in known]
     if with_voxels and not stored.has_voxels():
-        call = partial(measure_patient, patient.read, roster.channels, lacking, stored.voxel_file)
+        channels = roster.channels
+        voxel_file = stored.voxel_file
     elif lacking:
-        call = partial(measure_patient, patient.read, stored.channels_of(lacking), lacking, None)
+        channels = stored.channels_of(lacking)
+        voxel_file = None
     else:
         return None
+    call = partial(measure_patient, patient.read, channels, lacking, voxel_file, sweep_files)
     return patient.task(call, weight=roster.seconds(patient))
 
 

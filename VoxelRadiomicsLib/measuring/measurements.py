@@ -58,11 +58,14 @@ def measure_patient(
     channels: Channels,
     columns: Sequence[Column],
     voxel_file: Path | None,
+    sweep_files: Mapping[str, Path] | None,
     threads: int | None,
 ) -> Measured:
     """Measure some columns and, given a file, save the joint voxels that words are made of."""
     channels = channels.with_options(threads=threads)
-    scans = ScanSet(channels, read(channels), keeps_voxels=voxel_file is not None)
+    scans = ScanSet(
+        channels, read(channels), keeps_voxels=voxel_file is not None, sweep_files=sweep_files
+    )
     values = measure(scans, columns)
     digest = None
     if voxel_file:

@@ -1,8 +1,9 @@
 """One patient's scans, and the voxel features that poolings are made from."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -16,21 +17,11 @@ from VoxelRadiomicsLib.images.scan import Scan
 from VoxelRadiomicsLib.measuring.channels import Channels
 from VoxelRadiomicsLib.measuring.dictionary import Dictionary
 from VoxelRadiomicsLib.measuring.joint_voxels import JointVoxels, joint_voxels
+from VoxelRadiomicsLib.measuring.sweeps import Sweep, as_if_kept, keeping, kept_sweep
 from VoxelRadiomicsLib.runtime.errors import blaming
 from VoxelRadiomicsLib.runtime.progress import Progress, part_of, silent
 
 _MOST_BYTES_REMEMBERED = 300_000_000
-
-
-@dataclass(frozen=True)
-class Sweep:
-    """The features in a window around each voxel of a channel, a tile at a time."""
-
-    grid: Grid
-    features: tuple[str, ...]
-    """The rows of each block."""
-    voxel_count: int
-    blocks: Iterable[Block]
 
 
 class ScanSet:
@@ -44,6 +35,7 @@ class ScanSet:
         keeps_voxels: Whether `joint` will be asked for, so that sweeps keep what it needs.
         sweeps_twice: Whether measuring will be followed by projecting. Small sweeps are then
             remembered rather than repeated.
+        sweep_files: By channel, where measuring leaves its sweep for a later projecting.
     """
 
     def __init__(
@@ -55,6 +47,7 @@ class ScanSet:
         joint: JointVoxels | None = None,
         keeps_voxels: bool = False,
         sweeps_twice: bool = False,
+        sweep_files: Mapping[str, Path] | None = None,
     ) -> None:
         self.channels = channels
         self.dictionary = dictionary
@@ -66,6 +59,7 @@ class ScanSet:
         """By channel and feature, the voxels at which a pooled feature is undefined."""
         self._scans = scans
         self._joint = joint
+        self._sweep_files = sweep_files or {}
         self._keeps_voxels = keeps_voxels
         self._kept_tables: dict[str, tuple[Grid, Block]] = {}
         self._spare_bytes = _MOST_BYTES_REMEMBERED if sweeps_twice else 0
@@ -83,8 +77,21 @@ class ScanSet:
         with blaming(lead.name):
             return self.scan(lead.name).fine_outline(lead.settings)
 
-    def sweep(self, channel: str, features: Sequence[str]) -> Sweep:
+    def sweep_to_measure(self, channel: str, features: Sequence[str]) -> Sweep:
         """Return at least these features of a channel. Its blocks can be read once."""
+        sweep = self._sweep(channel, features)
+        file = self._sweep_files.get(channel)
+        return keeping(sweep, file) if file else sweep
+
+    def sweep_to_project(self, channel: str, features: Sequence[str]) -> Sweep:
+        """As `sweep_to_measure`, from its file if there is one."""
+        file = self._sweep_files.get(channel)
+        if kept := kept_sweep(file, features) if file else None:
+            self.counts[channel] = kept.counts
+            return kept
+        return as_if_kept(self._sweep(channel, features))
+
+    def _sweep(self, channel: str, features: Sequence[str]) -> Sweep:
         settings = self.channels[channel].settings
         if not self._keeps_voxels:
             settings = settings.with_options(features=features)
@@ -95,7 +102,7 @@ class ScanSet:
         size = np.dtype(np.float64).itemsize * len(sweep.features) * sweep.voxel_count
         if size <= self._spare_bytes:
             self._spare_bytes -= size
-            sweep = Sweep(sweep.grid, sweep.features, sweep.voxel_count, list(sweep.blocks))
+            sweep = replace(sweep, blocks=list(sweep.blocks))
             self._remembered[key] = sweep
         return sweep
 
@@ -112,7 +119,7 @@ class ScanSet:
             table = empty_table(region, settings, np.float32)
             self._kept_tables[channel] = region.grid, table
             blocks = filling(table, blocks)
-        return Sweep(region.grid, settings.maps, region.counts["voxels"], blocks)
+        return Sweep(region.grid, settings.maps, region.counts, blocks)
 
     @property
     def joint(self) -> JointVoxels:

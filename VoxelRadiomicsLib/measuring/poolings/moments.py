@@ -13,7 +13,8 @@ from VoxelRadiomicsLib.features.windows.sweep import Block
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.measuring.columns import Column, Kind
 from VoxelRadiomicsLib.measuring.poolings.protocol import VoxelValues, by_channel
-from VoxelRadiomicsLib.measuring.scan_set import ScanSet, Sweep
+from VoxelRadiomicsLib.measuring.scan_set import ScanSet
+from VoxelRadiomicsLib.measuring.sweeps import Sweep
 
 
 class Moments:
@@ -24,7 +25,7 @@ class Moments:
     def measure(self, scans: ScanSet, columns: Sequence[Column]) -> dict[Column, float]:
         values = {}
         for channel, own in by_channel(columns).items():
-            sweep = scans.sweep(channel, [column.feature for column in own])
+            sweep = scans.sweep_to_measure(channel, [column.feature for column in own])
             pooled = pool_moments(sweep.blocks)
             undefined = scans.undefined.setdefault(channel, {})
             for row, feature in enumerate(sweep.features):
@@ -39,7 +40,7 @@ class Moments:
         columns_of = by_channel(columns)
         for channel in scans.channels.names:
             if own := columns_of.get(channel):
-                sweep = scans.sweep(channel, [column.feature for column in own])
+                sweep = scans.sweep_to_project(channel, [column.feature for column in own])
                 blocks = _voxel_values(sweep, own, values)
                 yield VoxelValues(channel, sweep.grid, sweep.voxel_count, own, blocks)
 
@@ -48,13 +49,14 @@ def _voxel_values(
     sweep: Sweep, columns: Sequence[Column], values: Mapping[Column, float]
 ) -> Iterator[Block]:
     rows = [sweep.features.index(column.feature) for column in columns]
+    pooled = np.array([values[column] for column in columns])
     for block in sweep.blocks:
         table = block.values[rows]
         for row, column in zip(table, columns, strict=True):
             if column.kind == "variance":
                 row -= values[replace(column, kind="mean")]
                 row *= row
-            row[np.isnan(row)] = values[column]
+        np.copyto(table, pooled[:, None], where=np.isnan(table))
         yield Block(block.voxels, table)
 
 
