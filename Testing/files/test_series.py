@@ -193,6 +193,17 @@ def test_a_tilted_gantry_keeps_each_value_and_its_place(tmp_path, degrees):
     np.testing.assert_array_equal(copied.roi_values(), STORED[ROI])
 
 
+def test_an_odd_short_step_does_not_set_the_spacing(tmp_path):
+    series(tmp_path, STORED, heights=(0, 3, 6, 9, 12, 13, 16, 19, 22, 25))
+    assert scan_of(tmp_path, MASK, mask_header="own").grid.spacing == SPACING
+
+
+def test_a_slice_that_lies_to_one_side_is_refused(tmp_path):
+    edit(series(tmp_path, STORED)[4:5], ImagePositionPatient=[0, -12, 42])
+    with pytest.raises(vr.InputError, match="jump sideways by up to 10 mm"):
+        voxels_of(tmp_path)
+
+
 def test_several_frames_at_each_position_are_refused(tmp_path):
     series(tmp_path, STORED, heights=np.arange(10) // 2)
     with pytest.raises(vr.InputError, match="10 slices share 5 positions"):

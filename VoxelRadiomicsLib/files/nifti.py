@@ -34,7 +34,7 @@ def read_nifti(path: Path) -> OpenedImage:
     if not _is_version_1(path):
         return _read_with_nibabel(path)
     try:
-        image = read_with_itk(path, "NiftiImageIO")
+        image = _read_quietly(path)
     except RuntimeError:
         return _read_with_nibabel(path)
     if not _is_placed_rightly(image):
@@ -44,10 +44,21 @@ def read_nifti(path: Path) -> OpenedImage:
 
 def read_pair(path: Path) -> OpenedImage:
     """Read a .hdr with its .img, which are NIfTI or the older Analyze."""
-    image = read_with_itk(path)
+    image = _read_quietly(path)
     if image.HasMetaDataKey("sform_code") and int(image.GetMetaData("sform_code")):
         return OpenedImage(image) if _is_placed_rightly(image) else _read_with_nibabel(path)
     return OpenedImage(image)
+
+
+def _read_quietly(path: Path) -> sitk.Image:
+    """ITK warns of the headers that it places wrongly, which are then read again anyway."""
+    was_shown = sitk.ProcessObject.GetGlobalWarningDisplay()
+    sitk.ProcessObject.SetGlobalWarningDisplay(False)
+    try:
+        return read_with_itk(path, "NiftiImageIO")
+    finally:
+        if was_shown:
+            sitk.ProcessObject.SetGlobalWarningDisplay(True)
 
 
 def _is_version_1(path: Path) -> bool:
@@ -81,25 +92,35 @@ def _is_placed_rightly(image: sitk.Image) -> bool:
     )
 
 
-def _read_with_nibabel(path: Path) -> OpenedImage:
+def _load(path: Path) -> tuple[Array, Any, Array]:
+    """Return the values by (z, y, x), the header as nibabel mends it, and the stated pixel size."""
     import nibabel
+    from nibabel.filebasedimages import ImageFileError
     from nibabel.openers import ImageOpener
+    from nibabel.spatialimages import HeaderDataError
 
     logging.getLogger("nibabel").setLevel(logging.ERROR)  # It reports each field that it mends.
     try:
         file: Any = nibabel.load(path, mmap=False)
         if not isinstance(file, nibabel.Nifti1Pair):
-            raise nibabel.filebasedimages.ImageFileError
-        values = np.asanyarray(file.dataobj).T
+            raise ImageFileError
         with ImageOpener(file.file_map.get("header", file.file_map["image"]).filename) as stream:
-            stated_sizes = file.header_class.from_fileobj(stream, check=False)["pixdim"][1:3]
-        affine, is_placed = _affine(file.header)
+            unmended = file.header_class.from_fileobj(stream, check=False)
+        return np.asanyarray(file.dataobj).T, file.header, unmended["pixdim"][1:3]
     except (OSError, zlib.error) as error:
         raise EOFError from error
-    except (nibabel.filebasedimages.ImageFileError, nibabel.spatialimages.HeaderDataError) as error:
+    except (ImageFileError, HeaderDataError, ValueError) as error:
         raise InputError("it is not a NIfTI image, or its header is damaged.") from error
+    except (MemoryError, OverflowError) as error:
+        raise InputError("its header is damaged, or its size is too great for memory.") from error
+
+
+def _read_with_nibabel(path: Path) -> OpenedImage:
+    values, header, stated_sizes = _load(path)
+    try:
+        affine = _affine(header)
     except ValueError as error:
-        raise InputError(f"its header is damaged: {error}") from error
+        raise InputError("its qform is no rotation. Convert it again.") from error
     if values.dtype.kind not in "iuf":
         raise InputError("it holds colours or complex numbers. Save one channel as an image.")
     if (frames := int(np.prod(values.shape[:-3]))) > 1:
@@ -116,16 +137,15 @@ def _read_with_nibabel(path: Path) -> OpenedImage:
         tuple(axes.ravel().tolist()),
     )
     image = grid.image(values.reshape(shape).astype(values.dtype.newbyteorder("="), copy=False))
-    notes = () if is_placed or stated_sizes.all() else (NO_PIXEL_SIZE,)
+    notes = () if header["sform_code"] or stated_sizes.all() else (NO_PIXEL_SIZE,)
     # A 2D image has no room for a position off the plane z = 0, which its maps would lose.
     is_2d = values.ndim == 2 and not affine[2, [0, 1, 3]].any()
     return OpenedImage(image, is_2d=is_2d, notes=notes)
 
 
-def _affine(header: Any) -> tuple[Array, bool]:
-    """Return the matrix from indices to LPS millimetres, and whether it is the sform."""
-    has_sform = bool(header["sform_code"])
-    if has_sform or header["qform_code"]:
+def _affine(header: Any) -> Array:
+    """Return the matrix from indices to LPS millimetres."""
+    if header["sform_code"] or header["qform_code"]:
         affine = _RAS_TO_LPS @ header.get_best_affine()
     else:
         affine = np.diag([*header["pixdim"][1:4], 1.0])
@@ -133,7 +153,7 @@ def _affine(header: Any) -> tuple[Array, bool]:
     if not affine[:3, 2].any() and header["dim"][3] <= 1:  # One slice needs no third axis.
         normal = np.cross(affine[:3, 0], affine[:3, 1])
         affine[:3, 2] = normal * header["pixdim"][3] / (np.linalg.norm(normal) or 1)
-    return affine, has_sform
+    return np.asarray(affine)
 
 
 def _as_stored(image: sitk.Image, path: Path) -> sitk.Image:

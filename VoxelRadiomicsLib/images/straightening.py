@@ -11,7 +11,7 @@ import SimpleITK as sitk
 from VoxelRadiomicsLib.images.grid import Array, Grid
 from VoxelRadiomicsLib.images.masks import Mask
 from VoxelRadiomicsLib.images.pixel_types import stored_type, with_missing_voxels
-from VoxelRadiomicsLib.images.slices import SAME_HEIGHT, Slices, are_gaps
+from VoxelRadiomicsLib.images.slices import SAME_HEIGHT, Slices, are_gaps, usual_steps
 from VoxelRadiomicsLib.runtime.errors import InputError
 
 
@@ -113,17 +113,20 @@ def straighten(stored: sitk.Image, slices: Slices, around: Array | None = None) 
 
 
 def _grid_heights(slices: Slices, around: Array | None) -> tuple[float, Array]:
-    """Return the finest spacing within the ROI, and heights at that spacing through all slices."""
+    """Return the finest spacing in or nearest to the ROI, and heights at it through all slices."""
     heights = slices.heights
     steps = np.diff(heights)
     if not len(steps):
         return float(slices.thicknesses[0]), heights
     ends = heights if around is None else slices.local(around)[:, 2]
-    # The steps that lie wholly within the ROI, or else the one that is nearest to it.
-    within = np.flatnonzero((heights[:-1] >= ends.min()) & (heights[1:] <= ends.max()))
-    if not len(within):
-        within = np.abs(heights[:-1] + steps / 2 - ends.mean()).argmin(keepdims=True)
-    first = last = int(within[steps[within].argmin()])
+    # An odd step, as where two stacks were joined, is no spacing to follow.
+    is_usual = steps == usual_steps(heights)
+    is_within = (heights[:-1] >= ends.min()) & (heights[1:] <= ends.max())
+    if (is_usual & is_within).any():
+        ranks = np.where(is_within, steps, np.inf)
+    else:
+        ranks = np.abs(heights[:-1] + steps / 2 - ends.mean())
+    first = last = int(np.where(is_usual, ranks, np.inf).argmin())
     is_equal = np.abs(steps - steps[first]) <= SAME_HEIGHT * steps[first]
     while first > 0 and is_equal[first - 1]:
         first -= 1

@@ -81,10 +81,24 @@ def stack(headers: list[Tags]) -> tuple[list[Tags], Slices]:
             f"Its {len(frames)} slices share {distinct} positions, so it has several frames, "
             "echoes or phases. Export one."
         )
+    _refuse_sideways_jump(frames, offsets, plane)
     thickness = (stated_thickness(frames[0]) or 1.0) if len(frames) == 1 else 1.0
     origin = tuple(position_of(frames[0]).tolist())
     plane = Grid(plane.size, (*plane.spacing[:2], thickness), origin, plane.direction)
     return frames, Slices.at(plane, offsets)
+
+
+def _refuse_sideways_jump(frames: list[Tags], offsets: Array, plane: Grid) -> None:
+    """A tilted gantry shifts the slices steadily. Any other shift is a wrong position."""
+    if len(frames) < 3:
+        return
+    steady = np.outer(offsets[:, 2] / offsets[-1, 2], offsets[-1, :2])
+    jumps = np.linalg.norm(offsets[:, :2] - steady, axis=1)
+    if jumps.max() > max(plane.spacing[:2]):
+        raise InputError(
+            f"The slices jump sideways by up to {jumps.max():.3g} mm, at "
+            f"'{frames[jumps.argmax()].path}'. Export one stack."
+        )
 
 
 def _without_strays(frames: list[Tags]) -> list[Tags]:

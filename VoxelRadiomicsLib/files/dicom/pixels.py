@@ -98,10 +98,15 @@ class StoredPixels:
 
 
 def _check_bits(tags: Tags) -> None:
-    stored = tags.number("BitsStored")
+    """The decoders would make do with tags that are missing or at odds, and give other values."""
+    if not tags.has("PixelData"):
+        return  # Floats have none of these.
+    stored = tags.whole_number("BitsStored")
     highest = tags.number("HighBit")
-    if stored is not None and highest is not None and highest != stored - 1:
-        raise tags.garbled("BitsStored", f"{stored:g} with a HighBit of {highest:g}")
+    if not 0 < stored <= tags.whole_number("BitsAllocated") or highest not in (None, stored - 1):
+        raise tags.garbled("BitsStored", f"{stored}, at odds with BitsAllocated or HighBit")
+    if tags.whole_number("PixelRepresentation") not in (0, 1):
+        raise tags.garbled("PixelRepresentation", tags.text("PixelRepresentation"))
 
 
 def _decompressed(dataset: pydicom.FileDataset) -> Array:

@@ -45,6 +45,8 @@ def scales_of(frames: list[Tags]) -> list[Scale]:
 
 def physical_values(stored: Array, frame: Tags, scale: Scale) -> Array:
     """Return a frame in its physical unit. Padding, which is no part of the image, is NaN."""
+    if scale.slope == 0 and stored.any():  # Only a PET slice without counts may have that.
+        raise frame.garbled("RescaleSlope", 0)
     values = scale.applied_to(stored)
     padding = _padding_range(frame, stored)
     if padding is None and frame.text("Modality") == "CT":
@@ -97,8 +99,8 @@ def _rescale(frame: Tags) -> Scale:
             first = item.needed("LUTDescriptor", item.numbers("LUTDescriptor", 3))[1]
             return Scale(table=item.table("LUTData"), first=int(first))
         return Scale(is_stated=False)
-    if slope == 0:
-        raise frame.garbled("RescaleSlope", 0)
+    if frame.text("Modality") == "PT" and (slope or 0) < 0:
+        raise frame.garbled("RescaleSlope", slope)
     if frame.text("Modality") == "CT":  # Only CT's intercept is usually other than 0.
         frame.needed("RescaleIntercept", intercept)
     return Scale(frame.needed("RescaleSlope", slope), intercept or 0.0)
