@@ -20,10 +20,17 @@ from sklearn.preprocessing import StandardScaler
 
 from Testing.benchmarks.sarcoma_voxels import sarcoma_cohort, sarcoma_voxels
 from Testing.support import DATA
+from VoxelRadiomicsLib.config.colours import STABLE_AGREEMENT
+from VoxelRadiomicsLib.config.study_options import StudyOptions
+from VoxelRadiomicsLib.learning.analysis import analyse
+from VoxelRadiomicsLib.learning.candidates import Candidates
+from VoxelRadiomicsLib.learning.judging import judge
 from VoxelRadiomicsLib.learning.linear import LinearFit
+from VoxelRadiomicsLib.learning.outcomes import Binary
 from VoxelRadiomicsLib.learning.shrinkage.estimators import ShrinkageClassifier, ShrinkageCox
-from VoxelRadiomicsLib.learning.shrinkage.fitting import fit_binary
-from VoxelRadiomicsLib.learning.splits import bootstrap_counts
+from VoxelRadiomicsLib.measuring.columns import Column
+from VoxelRadiomicsLib.runtime.progress import silent
+from VoxelRadiomicsLib.runtime.workers import Workers
 
 HEADERS = "Measure", "Shrinkage", "Ridge", "Random forest"
 
@@ -38,8 +45,6 @@ CAUSES = (
 )
 CAUSE_LOG_ODDS_PER_SD = 2.5
 DRAWS_PER_CAUSE = 8
-REFITS = 100
-STABLE_AGREEMENT = 0.975
 SHUFFLES = 40
 
 
@@ -160,28 +165,36 @@ def maps():
     yield row("The same, mean over tumours", found.mean(axis=(1, 2)))
 
 
-def stable_share(labels, random):
-    """Return the share of voxels whose evidence has one sign in nearly all bootstrap refits."""
+def study_of(labels):
+    """Return whether a default study is said to beat chance, and its share of stable voxels."""
     voxels = sarcoma_voxels()
-    patients = np.arange(len(labels))
-    signs = []
-    for counts in bootstrap_counts(labels, patients, REFITS, random):
-        drawn = np.repeat(patients, counts)
-        fit = fit_binary(voxels.pooled[drawn], labels[drawn], groups=drawn, seed=0)
-        signs.append(voxels.evidence(fit) > 0)
-    red = np.mean(signs, axis=0)
-    return np.mean(np.maximum(red, 1 - red) >= STABLE_AGREEMENT)
+    columns = {
+        Column("mean" if is_mapped else "shape", name): values
+        for name, is_mapped, values in zip(
+            voxels.names, voxels.is_mapped, voxels.pooled.T, strict=True
+        )
+    }
+    outcome = Binary(labels=labels, groups=np.arange(len(labels)))
+    with Workers(1, None, silent) as workers:
+        options = StudyOptions(outcome="y", threads=1)
+        analysis = analyse(Candidates("radiomics", columns), outcome, options, workers)
+    fitted = analysis.fitted["radiomics"]
+    z = voxels.z_maps(fitted.linear)
+    signs = np.sign(fitted.linear.intercept + z @ fitted.linear.coefficients)
+    evidence = z @ fitted.refitted.coefficients.T + fitted.refitted.shifts
+    agreement = (np.sign(evidence) == signs[..., None]).mean(axis=2)
+    return judge(analysis).beats_chance, np.mean(agreement >= STABLE_AGREEMENT)
 
 
 def stability():
     labels = lung_metastasis()
-    shares = []
-    for random in map(np.random.default_rng, range(SHUFFLES)):
-        shares.append(stable_share(random.permutation(labels), random))
+    generators = map(np.random.default_rng, range(SHUFFLES))
+    claims, shares = np.transpose([study_of(random.permutation(labels)) for random in generators])
     percentage = partial(row, style=".1%")
-    yield percentage("Stable voxels, true labels", [stable_share(labels, np.random.default_rng(0))])
+    yield percentage("Stable voxels, true labels", [study_of(labels)[1]])
     yield percentage(f"Stable voxels, mean of {SHUFFLES} shuffles", [np.mean(shares)])
     yield percentage("Stable voxels, worst shuffle", [np.max(shares)])
+    yield row(f"Of those {SHUFFLES}, said to beat chance", [int(claims.sum())], "d")
 
 
 def c_index(x, events, times):

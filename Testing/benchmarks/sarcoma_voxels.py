@@ -31,15 +31,23 @@ class SarcomaVoxels:
     """By patient, sampled voxel and column: the voxel's value less the pooled one. It is 0 for
     shape, and where a feature is undefined."""
 
-    def evidence(self, fit):
-        """Return a `LinearFit`'s map without its intercept, by patient and sampled voxel.
+    def z_maps(self, fit):
+        """Return a `LinearFit`'s z-scores by patient, sampled voxel and column of the fit.
 
-        Where a pooled value is clipped, its term's map is shifted to have the clipped mean.
+        Where a pooled value is clipped, its map is scaled to have the clipped mean. Shape is 0.
         """
-        slopes = np.zeros(len(self.names), np.float32)
-        slopes[fit.columns] = fit.coefficients / fit.scales
-        means = fit.score(self.pooled) - fit.intercept
-        return means[:, None] + self.deviations @ slopes
+        unclipped = (self.pooled[:, fit.columns] - fit.centres) / fit.scales
+        factors = fit.z_scores(self.pooled) / unclipped * self.is_mapped[fit.columns]
+        z = unclipped[:, None] + self.deviations[:, :, fit.columns] / fit.scales
+        return (factors[:, None] * z).astype(np.float32)
+
+    def evidence(self, fit):
+        """Return its map without its intercept, by patient and sampled voxel."""
+        return self.z_maps(fit) @ fit.coefficients.astype(np.float32)
+
+    @property
+    def is_mapped(self):
+        return np.array([name.endswith("_mean") for name in self.names])
 
 
 def sarcoma_cohort():

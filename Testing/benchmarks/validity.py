@@ -1,5 +1,9 @@
-"""The noise studies of the tests, with default settings in full. This takes about ten minutes."""
+"""The noise studies of the tests, at their full size. This takes about a quarter of an hour."""
 
+import numpy as np
+
+from Testing.learning.test_added_value import comparison
+from Testing.learning.test_survival_scores import survival_error
 from Testing.workflows import test_validity as studies
 
 HEADERS = "Study", "Result"
@@ -25,9 +29,29 @@ def survival():
 
 def permutations():
     yield (
-        "Noise tables with p under 0.05",
+        "Noise tables with p under 0.05, sparse learner",
         f"{studies.small_p_values(30, 39, repeats=2, max_features=3)} of 100",
     )
 
 
-PARTS = binary, survival, permutations
+def verdicts():
+    for title, is_survival in (("binary", False), ("survival", True)):
+        count = studies.noise_verdicts(100, is_survival, rows=50, permutations=59, threads=1)
+        yield f"Noise tables said to beat chance, {title}", f"{count} of 100"
+
+
+def clinical():
+    options = {"refits": 0, "permutations": 59, "threads": 1}
+    for title, case in (("noise", {}), ("an echo", {"echo": 1.0}), ("a signal", {"signal": 1.0})):
+        found = comparison(40, **case, **options)
+        means = ", ".join(f"{name} {own:.3f}" for name, own in found.iloc[:, :-1].mean().items())
+        yield f"Clinical columns, and {title} for radiomics: mean AUC", means
+        yield "Of those, said to add value", f"{found.claimed.sum()} of 40"
+
+
+def curves():
+    error = np.mean([survival_error(seed) for seed in range(20)])
+    yield "Mean distance from the true survival curve, 20 cohorts", f"{error:.3f}"
+
+
+PARTS = binary, survival, permutations, verdicts, clinical, curves

@@ -15,10 +15,12 @@ from Testing.learning.test_honest_figures import binary_table
 from Testing.workflows.test_validity import LIGHT, analysed, features_of, most_by_chance
 from VoxelRadiomicsLib.config.study_options import StudyOptions
 from VoxelRadiomicsLib.learning.analysis import analyse
+from VoxelRadiomicsLib.learning.effects import effects_table
 from VoxelRadiomicsLib.learning.held_out import HeldOut
 from VoxelRadiomicsLib.learning.outcomes import Binary, Survival
 from VoxelRadiomicsLib.learning.regression import regress
 from VoxelRadiomicsLib.measuring.channels import Channels
+from VoxelRadiomicsLib.measuring.columns import Column
 from VoxelRadiomicsLib.model.freezing import freeze
 from VoxelRadiomicsLib.runtime.progress import silent
 from VoxelRadiomicsLib.runtime.workers import Workers
@@ -112,6 +114,25 @@ def test_an_odds_ratio_and_its_error_are_those_of_the_two_by_two_table():
         assert regress(design[rows], outcome.loss(), rows)[0] == pytest.approx(expected)
     separated = Binary(labels=exposed.astype(int), groups=np.arange(68))
     assert np.isnan(regress(design, separated.loss(), separated.groups)[0].value)
+
+
+def test_a_category_is_compared_with_its_columns_first_where_that_is_known():
+    stage = np.repeat([0, 0, 1, 1, 2, 2, 3, np.nan], [10, 30, 20, 10, 15, 15, 1, 9])
+    labels = np.repeat([1, 0, 1, 0, 1, 0, 1, 1], [10, 30, 20, 10, 15, 15, 1, 9])
+    clinical = {
+        Column("table", "stage", level=str(level)): np.where(
+            np.isnan(stage), np.nan, stage == level
+        )
+        for level in (1, 2, 3)
+    }
+    x = np.random.default_rng(0).normal(size=(110, 3))
+    outcome = Binary(labels=labels, groups=np.arange(110))
+    with Workers(None, None, silent) as workers:
+        options = StudyOptions(outcome="y", **LIGHT)
+        analysis = analyse(features_of(x), outcome, options, workers, clinical=clinical)
+    table = effects_table(analysis).query("analysis == 'alone'").set_index("variable")
+    assert table.ratio[2:].tolist() == pytest.approx([6, 3, np.nan], nan_ok=True)
+    assert table.rows["stage=1"] == 100
 
 
 def proportional_p(x, outcome):

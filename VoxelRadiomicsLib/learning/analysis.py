@@ -78,7 +78,7 @@ def analyse(
         saved=saved.name,
         images_only=main.name,
         headline="selection" if options.use else "nested",
-        clinical={column.name: values for column, values in (clinical or {}).items()},
+        clinical=clinical or {},
         horizons=outcome.horizons(options.horizon),
         baselines=[model.name for model in compared if model.is_baseline],
         centre_names=None if centres is None else np.unique(centres),

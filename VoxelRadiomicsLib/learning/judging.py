@@ -14,13 +14,15 @@ def judge(analysis: Analysis) -> Verdict:
     baseline = _against_baseline(analysis)
     added = _against_clinical(analysis)
     sentences = []
-    if chance.answer == "yes":
+    if chance.answer == "yes" and added and added.answer != "yes":
+        sentences.append(
+            "This model beats chance, but the images are not shown to add to the "
+            "clinical columns. Any maps show only what they add: treat them as noise."
+        )
+    elif chance.answer == "yes":
         sentences.append("This model beats chance.")
-        if added and added.answer == "yes":
+        if added:
             sentences.append("The images add to the clinical columns.")
-        elif added:
-            sentences.append("The images are not shown to add to the clinical columns.")
-            sentences.append("Its maps show only what they add, so treat them as noise.")
         if prevalence and prevalence.answer != "yes":
             average = analysis.outcome.words.average
             sentences.append(f"Its probabilities are not shown to beat {average}.")

@@ -20,6 +20,7 @@ from VoxelRadiomicsLib.learning.outcomes.base import Outcome
 from VoxelRadiomicsLib.learning.refits import Refitted
 from VoxelRadiomicsLib.learning.regression import Estimate
 from VoxelRadiomicsLib.learning.splits import bootstrap_counts
+from VoxelRadiomicsLib.measuring.columns import Column
 
 CLINICAL = "clinical"
 COMBINED = "combined"
@@ -89,8 +90,7 @@ class Analysis:
     permutations: Permutations | None = None
     added_value: Permutations | None = None
     """The test of the combined model's gain over the clinical one."""
-    clinical: Mapping[str, Array] = field(default_factory=dict)
-    """The clinical columns' values, by name."""
+    clinical: Mapping[Column, Array] = field(default_factory=dict)
     horizons: tuple[float, ...] = ()
     learning_curve: pd.DataFrame | None = None
     baselines: list[str] = field(default_factory=list)

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 Answer: TypeAlias = Literal["yes", "not shown", "no"]
 
-NOISE = "Its maps show noise: do not interpret them."
+NOISE = "Its scores and any maps show noise: do not interpret them."
 
 
 @dataclass(frozen=True)

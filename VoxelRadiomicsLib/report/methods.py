@@ -45,7 +45,8 @@ class Methods:
             [self.cohort],
             *([image] for image in self.images),
             [self.readers, self.pooling],
-            [self.candidates, self.clinical, self.missing, self.learner, self.refits],
+            [self.clinical, self.missing],
+            [self.candidates, self.learner, self.refits],
             [self.design, self.metrics, self.intervals, self.tests],
         ]
         return [" ".join(filter(None, topics)) for topics in paragraphs if any(topics)]
@@ -131,7 +132,7 @@ def _candidates(study: Study, trained: Analysis) -> str:
     inputs = trained.fitted[trained.images_only].inputs
     sentences = [study.screening.describe()] if study.screening else []
     status = "fixed" if options.use else "candidate"
-    sentences.append(f"The model started from {len(inputs.columns)} {status} features.")
+    sentences.append(f"The radiomic model started from {len(inputs.columns)} {status} features.")
     if inputs.dictionary:
         sentences.append(
             f"They were the frequencies of those of {len(inputs.dictionary.weights)} visual words "
@@ -148,9 +149,9 @@ def _missing(study: Study) -> str:
     if not is_missing.any():
         return "No value was missing."
     return (
-        f"{is_missing.sum()} of {is_missing.size} values were missing, in "
-        f"{is_missing.any(axis=0).sum()} columns and {is_missing.any(axis=1).sum()} rows; each was "
-        "set to its column's mean in the training patients."
+        f"{is_missing.sum()} of {is_missing.size} values were missing, from "
+        f"{is_missing.any(axis=0).sum()} of the columns and {is_missing.any(axis=1).sum()} of the "
+        "rows; each was set to its column's mean in the training patients."
     )
 
 

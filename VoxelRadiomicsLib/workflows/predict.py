@@ -214,7 +214,7 @@ def _validated(study: Study, outcome: Outcome, options: StudyOptions) -> Analysi
         images_only=images_only[0] if images_only else saved,
         headline="external",
         held_out={"external": held_out},
-        clinical={column.name: values for column, values in _clinical(study).items()},
+        clinical=_clinical(study),
         horizons=horizons,
     )
     analysis.score_with_baselines(study.baselines)

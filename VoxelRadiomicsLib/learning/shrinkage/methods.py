@@ -16,7 +16,7 @@ def describe(is_survival: bool) -> str:
         is_survival: Describe the Cox model rather than the logistic one.
 
     >>> describe(is_survival=False)[:35]
-    'Features were converted to z-scores'
+    'The features were converted to z-sc'
     """
     if is_survival:
         model = "Cox model (Breslow ties)"
@@ -29,7 +29,7 @@ def describe(is_survival: bool) -> str:
         target_again = "the outcome"
         calibrated = "slope and intercept were"
     sentences = [
-        f"Features were converted to z-scores and clipped at ±{CLIP:g}; constant "
+        f"The features were converted to z-scores and clipped at ±{CLIP:g}; constant "
         "features were left out.",
         f"A ridge {model} was fitted on all of them, with a normal prior of mean 0 on each "
         "coefficient and no search for a penalty.",
