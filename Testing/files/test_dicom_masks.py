@@ -209,7 +209,7 @@ def without_index(content, _):
         without_index,
     ],
 )
-@pytest.mark.parametrize("used", [[4], [2, 5], [1, 2, 3, 9]])
+@pytest.mark.parametrize("used", [[4], [2, 5, 8], [1, 2, 3, 9]])
 def test_seg_frames_are_placed_by_position(ct, far, change, used):
     expected = np.zeros(SHAPE, bool)
     expected[used] = ndimage.shift(ROI[5], (1, -2), order=0)

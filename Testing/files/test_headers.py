@@ -114,6 +114,11 @@ def test_a_mask_of_the_images_shape_with_another_header_is_refused(header):
     np.testing.assert_array_equal(values_in(IMAGE, mask, mask_header="image"), VALUES[ROI])
 
 
+def test_a_mask_whose_array_was_transposed_is_refused():
+    with pytest.raises(vr.InputError, match="axes in another order"):
+        values_in(IMAGE, image_of(ROI.T, SPACING, ORIGIN))
+
+
 def test_a_mask_of_the_images_shape_whose_own_header_is_right():
     for slices, options in ((1, {}), (8, {"mask_header": "own"})):
         mask = image_of(ROI, SPACING, np.add(ORIGIN, (0, 0, 2 * slices)))

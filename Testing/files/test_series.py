@@ -98,6 +98,7 @@ def test_scouts_and_reports_among_the_slices_are_left_out(tmp_path):
         "named": {"ImageType": ["ORIGINAL", "PRIMARY", "LOCALIZER"]},
         "unnamed": {"axes": rotation(90, 0, 0)},
         "dose": {"ImageType": ["DERIVED", "SECONDARY", "SCREEN SAVE"]},
+        "derived": {"ImageType": ["DERIVED", "SECONDARY", "OTHER"]},
         "picture": {"SOPClassUID": SecondaryCaptureImageStorage},
     }
     for name, tags in strays.items():

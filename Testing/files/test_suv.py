@@ -194,6 +194,11 @@ def test_conflicting_or_implausible_times_are_refused_until_stated(tmp_path, fau
     assert_suv(tmp_path, dose=Dose(uptake_min=60))
 
 
+def test_bed_positions_that_share_one_acquisition_time(tmp_path):
+    edit(Study(bed_s=600).write(tmp_path), AcquisitionTime="100000")
+    assert_suv(tmp_path)
+
+
 def test_equal_times_for_injection_and_scan_are_refused(tmp_path):
     replace(Study(), uptake_min=0, bed_s=100).write(tmp_path)
     with pytest.raises(vr.InputError, match="0 minutes later, which is implausible"):

@@ -26,6 +26,8 @@ def refuse_doubtful_header(
     """Refuse a mask with its image's shape and another header, unless that plainly fits."""
     own = Grid.of(mask.image)
     grid = Grid.of(image.image)
+    if own.size != grid.size and sorted(own.size) == sorted(grid.size):
+        _refuse_transposed(own, grid, label)
     if own.size != grid.size or (own == grid and image.uneven is mask.uneven is None):
         return
     if _marks_the_same_voxels(mask.slices, image.slices, voxels):
@@ -44,6 +46,15 @@ def refuse_doubtful_header(
         f"{grid.describe()}.{slices} If it matches the image voxel for voxel, give --mask-header "
         "image; if its own header is right, give --mask-header own."
     )
+
+
+def _refuse_transposed(own: Grid, image: Grid, label: str) -> None:
+    if not _spans_the_same(own, image):
+        raise InputError(
+            f"The size of {label} is {own.size} and the image's is {image.size}, so its array "
+            "seems to have its axes in another order than its header. Save it again or, "
+            "if its header is right, give --mask-header own."
+        )
 
 
 def _marks_the_same_voxels(own: Slices, image: Slices, voxels: Array) -> bool:

@@ -19,6 +19,7 @@ from VoxelRadiomicsLib.images.grid import Array, Grid
 from VoxelRadiomicsLib.runtime.errors import InputError
 
 _HEADER_BYTES = 348
+_PIXEL_SIZE_FIELDS = slice(80, 84), slice(84, 88)
 _FLOAT_TYPES = {"16": "f4", "64": "f8"}
 _RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 _MM_PER_UNIT = {1: 1000.0, 3: 1e-3}
@@ -31,7 +32,7 @@ _SAME_ORIGIN_MM = 0.01
 
 def read_nifti(path: Path) -> OpenedImage:
     """Read a NIfTI-1 or NIfTI-2 file, or raise `EOFError` if it is cut short."""
-    if not _is_version_1(path):
+    if not _is_version_1_with_a_pixel_size(path):
         return _read_with_nibabel(path)
     try:
         image = _read_quietly(path)
@@ -61,17 +62,18 @@ def _read_quietly(path: Path) -> sitk.Image:
             sitk.ProcessObject.SetGlobalWarningDisplay(True)
 
 
-def _is_version_1(path: Path) -> bool:
-    """A header begins with its own size, in either byte order."""
+def _is_version_1_with_a_pixel_size(path: Path) -> bool:
+    """A header begins with its own length, in either byte order. ITK reports a size of 0 as 1."""
     try:
         with gzip.open(path) as file:
-            start = file.read(4)
+            start = file.read(_HEADER_BYTES)
     except gzip.BadGzipFile:
         with path.open("rb") as plain:
-            start = plain.read(4)
+            start = plain.read(_HEADER_BYTES)
     except zlib.error as error:
         raise EOFError from error
-    return _HEADER_BYTES in (int.from_bytes(start, "little"), int.from_bytes(start, "big"))
+    lengths = int.from_bytes(start[:4], "little"), int.from_bytes(start[:4], "big")
+    return _HEADER_BYTES in lengths and all(any(start[field]) for field in _PIXEL_SIZE_FIELDS)
 
 
 def _is_placed_rightly(image: sitk.Image) -> bool:
@@ -81,8 +83,7 @@ def _is_placed_rightly(image: sitk.Image) -> bool:
     if image.GetDimension() != 3 or in_other_units:
         return False
     if not int(image.GetMetaData("sform_code")):
-        # ITK reports a missing size as 1, so only nibabel can tell whether 1 was stated.
-        return 1 not in image.GetSpacing()
+        return True
     rows = np.array([image.GetMetaData(f"srow_{axis}").split() for axis in "xyz"], float)
     sform = _RAS_TO_LPS[:3, :3] @ rows
     axes = np.reshape(image.GetDirection(), (3, 3))

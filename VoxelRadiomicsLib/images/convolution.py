@@ -104,7 +104,8 @@ def _laplacian(
     sigma = options.sigma_mm or 0
     finest = min(spacing[axis] for axis in axes)
     # Along each axis: the Gaussian, and its second derivative.
-    bells, bends = [], []
+    bells = []
+    bends = []
     for axis in axes:
         half = int(options.cutoff_sigmas * sigma / spacing[axis] + 0.5)
         squares = (np.arange(-half, half + 1) * spacing[axis] / sigma) ** 2

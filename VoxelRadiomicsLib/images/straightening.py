@@ -83,33 +83,39 @@ def straighten(stored: sitk.Image, slices: Slices, around: Array | None = None) 
         slices.plane.direction,
     )
     grid.refuse_if_huge()
+    nearest = np.abs(heights[:, None] - slices.heights).argmin(axis=1)
+    is_interpolated = np.abs(heights - slices.heights[nearest]) > SAME_HEIGHT * step
+    snapped = np.where(is_interpolated, heights, slices.heights[nearest])
+    values = _values_at(snapped, stored, slices.heights, moves - corner, grid)
+    left_over = (slices.offsets[:, :2] - moves * pixel)[nearest]
+    shifts = left_over @ np.reshape(grid.direction, (3, 3))[:, :2].T
+    image = with_missing_voxels(values, grid, stored_type(stored))
+    return Straightened(image, slices, shifts, is_interpolated)
+
+
+def _values_at(
+    heights: Array, stored: sitk.Image, stored_heights: Array, moves: Array, grid: Grid
+) -> Array:
+    """Return a slice at each height: a stored one, a blend of two, or NaN within a gap."""
     source = sitk.GetArrayViewFromImage(stored)
     values = np.full(grid.shape, np.nan, np.result_type(source, np.float32))
 
     def moved(place: int) -> Array:
         plane = np.full(grid.shape[1:], np.nan, values.dtype)
-        x, y = moves[place] - corner
+        x, y = moves[place]
         plane[y : y + source.shape[1], x : x + source.shape[2]] = source[place]
         return plane
 
-    gaps = are_gaps(slices.heights)
-    nearest = np.abs(heights[:, None] - slices.heights).argmin(axis=1)
-    is_interpolated = np.abs(heights - slices.heights[nearest]) > SAME_HEIGHT * step
+    gaps = are_gaps(stored_heights)
     for z, height in enumerate(heights):
-        below = int(np.searchsorted(slices.heights, height)) - 1
-        if not is_interpolated[z]:
-            values[z] = moved(nearest[z])
+        below = int(np.searchsorted(stored_heights, height, side="right")) - 1
+        if height == stored_heights[below]:
+            values[z] = moved(below)
         elif 0 <= below < len(gaps) and not gaps[below]:
-            low, high = slices.heights[below : below + 2]
+            low, high = stored_heights[below : below + 2]
             share = (height - low) / (high - low)
             values[z] = (1 - share) * moved(below) + share * moved(below + 1)
-    if source.dtype.kind != "f":
-        np.rint(values, out=values)
-    shifts = np.zeros((len(heights), 3))
-    shifts[:, :2] = (slices.offsets[:, :2] - moves * pixel)[nearest]
-    shifts = shifts @ np.reshape(grid.direction, (3, 3)).T
-    image = with_missing_voxels(values, grid, stored_type(stored))
-    return Straightened(image, slices, shifts, is_interpolated)
+    return values if source.dtype.kind == "f" else np.rint(values, out=values)
 
 
 def _grid_heights(slices: Slices, around: Array | None) -> tuple[float, Array]:

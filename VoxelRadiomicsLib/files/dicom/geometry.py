@@ -1,7 +1,10 @@
 """Where DICOM frames lie."""
 
+from collections import Counter
+
 import numpy as np
 
+from VoxelRadiomicsLib.files.dicom.grouping import is_secondary
 from VoxelRadiomicsLib.files.dicom.tags import Tags
 from VoxelRadiomicsLib.images.grid import Array, Grid
 from VoxelRadiomicsLib.images.slices import Slices
@@ -102,12 +105,18 @@ def _refuse_sideways_jump(frames: list[Tags], offsets: Array, plane: Grid) -> No
 
 
 def _without_strays(frames: list[Tags]) -> list[Tags]:
-    """Leave out a few views across the stack: scouts that do not say what they are."""
-    orientations = np.array([_orientation(frame) for frame in frames])
+    """Leave out a few pictures that are unlike the rest: scouts and reports that do not say so."""
+    sizes = [(frame.text("Rows"), frame.text("Columns")) for frame in frames]
+    usual_size = Counter(sizes).most_common(1)[0][0]
+    placed = [
+        frame
+        for frame, size in zip(frames, sizes, strict=True)
+        if size == usual_size or (frame.has("ImagePositionPatient") and not is_secondary(frame))
+    ]
+    orientations = np.array([_orientation(frame) for frame in placed])
     is_stray = np.abs(orientations - np.median(orientations, axis=0)).max(axis=1) > _OTHER_VIEW
-    if is_stray.mean() > _MOST_STRAY_SHARE:
-        return frames
-    return [frame for frame, stray in zip(frames, is_stray, strict=True) if not stray]
+    kept = [frame for frame, stray in zip(placed, is_stray, strict=True) if not stray]
+    return kept if len(kept) >= (1 - _MOST_STRAY_SHARE) * len(frames) else frames
 
 
 def _orientation(frame: Tags) -> Array:

@@ -10,6 +10,7 @@ from VoxelRadiomicsLib.runtime.errors import InputError
 IMAGE_MODALITIES = ("CT", "MR", "PT", "NM")
 
 _STORAGE = "1.2.840.10008.5.1.4.1.1."
+_SECONDARY_CAPTURE = _STORAGE + "7"
 _CLASSES_WITHOUT_SLICES = ("4.2", "11", "66", "88", "104")
 """Spectra, presentation states, raw data, reports and documents, which may say CT or MR too."""
 _NOT_SLICES = {"LOCALIZER", "SCOUT", "SCREEN SAVE", "DOSE_INFO", "DOSE REPORT", "CT_SOM5 PROT"}
@@ -28,13 +29,17 @@ def is_slice(header: Tags) -> bool:
     kind = header.text("SOPClassUID").removeprefix(_STORAGE) + "."
     if kind.startswith(tuple(f"{start}." for start in _CLASSES_WITHOUT_SLICES)):
         return False
-    image_type = set(header.words("ImageType"))
-    if image_type & _NOT_SLICES:
+    if _NOT_SLICES.intersection(header.words("ImageType")):
         return False
     # A picture of a dose report or a protocol is a secondary image that lies nowhere.
-    is_secondary = kind.startswith("7.") or "SECONDARY" in image_type
     places = ("ImagePositionPatient", "PerFrameFunctionalGroupsSequence")
-    return not is_secondary or any(map(header.has, places))
+    return not is_secondary(header) or any(map(header.has, places))
+
+
+def is_secondary(header: Tags) -> bool:
+    """Tell whether an image was made after the examination, or captured from a screen."""
+    is_capture = header.text("SOPClassUID").startswith(_SECONDARY_CAPTURE)
+    return is_capture or "SECONDARY" in header.words("ImageType")
 
 
 def series_key(header: Tags) -> str:

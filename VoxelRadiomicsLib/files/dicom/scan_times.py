@@ -92,11 +92,12 @@ class ScanTimes:
         by_factor = self._by_decay_factor()
         found = {
             "the scanner's own tag": stated,
-            "DecayFactor": self._common(by_factor),
-            _FRAME_TIME: self._common(self._by_frame_time(series)),
+            "DecayFactor": self._common(by_factor, series),
+            _FRAME_TIME: self._common(self._by_frame_time(series), series),
         }
         sources = {name: moment for name, moment in found.items() if moment}
-        if by_factor and not sources:
+        # Some scanners give every bed position the first one's AcquisitionTime.
+        if by_factor and not sources and len(set(self._starts)) > 1:
             raise _conflict({"one DecayFactor": min(by_factor), "another": max(by_factor)})
         # FrameReferenceTime is often filled in carelessly, so two that agree outvote it.
         others = [moment for name, moment in sources.items() if name != _FRAME_TIME]
@@ -173,11 +174,16 @@ class ScanTimes:
             moments.append(start + timedelta(seconds=delay))
         return moments
 
-    def _common(self, moments: list[datetime]) -> datetime | None:
-        """Return the frames' median moment, if they all agree."""
-        if moments and self._agree(min(moments), max(moments), _AGREEING):
-            return sorted(moments)[len(moments) // 2]
-        return None
+    def _common(self, moments: list[datetime], series: datetime | None) -> datetime | None:
+        """Return the moment that the frames give, if they agree on one."""
+        if not moments:
+            return None
+        median = sorted(moments)[len(moments) // 2]
+        # Where bed positions overlap, the tags are blends, and so scatter around the truth.
+        is_among = series is not None and min(moments) <= series <= max(moments)
+        if series and is_among and self._agree(median, series, _AGREEING):
+            return series
+        return median if self._agree(min(moments), max(moments), _AGREEING) else None
 
     def _shared(self, name: str, moments: list[datetime | None]) -> datetime | None:
         known = [moment for moment in moments if moment]

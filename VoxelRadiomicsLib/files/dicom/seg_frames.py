@@ -115,12 +115,15 @@ class SegFrames:
         is_derived = self._frames[0].has("DerivationImageSequence")
         if (is_derived or not has_own_grid) and (bounds := self._bounds_in(source)) is not None:
             return bounds
+        on_image = self._bounds_in(image)
+        if on_image is not None and _are_equal(thickness, np.diff(on_image)).all():
+            return on_image
         for stated in (spacing,) if has_own_grid else (thickness, spacing):
             if stated and _are_multiples(steps, stated):
                 is_next = np.rint(steps / stated) == 1
                 return bounds_of(heights, np.where(is_next, steps, stated), stated)
-        if (bounds := self._bounds_in(image)) is not None:
-            return bounds
+        if on_image is not None:
+            return on_image
         steps = np.where(are_gaps(heights), usual_steps(heights), steps)
         if not len(steps) or steps.max() > THICKEST_SLICE_MM:
             raise InputError(
