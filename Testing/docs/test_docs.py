@@ -11,6 +11,8 @@ from Testing.docs.snippets import PAGES, blocks, lay_out
 from Testing.support import ROOT, cli
 from VoxelRadiomicsLib.cli import app
 
+LIGHT = "--repeats", 2, "--outer-repeats", 1, "--refits", 5, "--permutations", 0
+
 
 def commands(page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
@@ -21,9 +23,9 @@ def test_the_manuals_commands_and_python_run(tmp_path, monkeypatch):
     pytest.importorskip("radiomics")
     lay_out(tmp_path)
     monkeypatch.chdir(tmp_path)
-    for name in ("study", "pyradiomics", "reference"):
+    for name in ("study", "results", "pyradiomics", "reference"):
         for command in commands(ROOT / f"docs/{name}.md"):
-            cli(*command, *["--repeats", 2, "--outer-repeats", 1] * (command[0] in ("run", "fit")))
+            cli(*command, *(LIGHT if command[0] in ("run", "fit") else ()))
     (python,) = blocks(ROOT / "docs/reference.md", "python")
     exec(python, names := {})
     assert 0 < names["result"].probability < 1
