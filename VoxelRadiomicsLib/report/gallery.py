@@ -26,7 +26,7 @@ def gallery(study: Study) -> Drawing | None:
     model = study.model
     predictions = study.predictions
     sections = {row: own.section for row, own in enumerate(study.mapped) if own.section}
-    if not sections or not model.terms:
+    if not sections or not any(term.column.is_mapped for term in model.terms):
         return None
     order = [key for key in ("outcome", "held_out_decision_value") if key in predictions]
     rows = predictions.iloc[list(sections)].sort_values(order, ascending=False, kind="stable").index
