@@ -1,5 +1,6 @@
 """Models of format 1, made from generated cohorts. Every later version must score them alike."""
 
+import copy
 import json
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 import VoxelRadiomicsLib as vr
 from Testing.support import array_of, ball, image_of
+from VoxelRadiomicsLib.model.model_file import model_json
 
 FOLDER = Path(__file__).parents[1] / "formats/format_1/models"
 
@@ -48,3 +50,36 @@ def test_a_newer_foreign_or_damaged_model_is_refused(tmp_path, change, cause):
     )
     with pytest.raises(vr.InputError, match=cause):
         vr.load_model(file)
+
+
+def places_in(content, place=()):
+    """Yield the way to every field, and to the first entry of every list."""
+    if isinstance(content, dict):
+        for key, value in content.items():
+            yield (*place, key)
+            yield from places_in(value, (*place, key))
+    elif isinstance(content, list) and content:
+        yield (*place, 0)
+        yield from places_in(content[0], (*place, 0))
+
+
+@pytest.mark.parametrize("name", ["logistic", "cox_words", "table"])
+def test_an_edited_model_scores_or_is_refused_with_a_message(tmp_path, name):
+    original = json.loads(model_json(vr.load_model(FOLDER / f"{name}.json")))
+    file = tmp_path / "model.json"
+    refusals = 0
+    for *way, key in places_in(original):
+        for value in ("deleted", None, "text", -1, []):
+            parent = content = copy.deepcopy(original)
+            for step in way:
+                parent = parent[step]
+            if value == "deleted":
+                del parent[key]
+            else:
+                parent[key] = value
+            file.write_text(json.dumps(content))
+            try:
+                assert np.isfinite(scored(vr.load_model(file))).all(), (way, key, value)
+            except vr.InputError:
+                refusals += 1
+    assert refusals

@@ -1,5 +1,7 @@
 """Robustness studies, and the use of their ratings."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -68,3 +70,20 @@ def test_ratings_across_aggregations_limit_a_models_features(cohort, tmp_path):
     fit = vr.fit_table(regions, "event", tmp_path / "fit", sheet=cohort, outer_repeats=1, **rated)
     expected = [f"PET_{name}_3d_averaged" for name in ratings.feature[ratings.icc >= cut]]
     assert list(fit.features)[1:] == expected
+
+
+def test_a_study_keeps_only_the_rated_images_columns_and_says_so(cohort, tmp_path):
+    ratings = pd.DataFrame({"feature": ["firstorder_Mean", "glcm_Contrast"], "icc": [0.99, 0.2]})
+    ratings = ratings.assign(image="PET", across="radii")
+    with pytest.raises(vr.InputError, match="whole-region features of PET"):
+        vr.run_study(cohort, "event", tmp_path, robust=ratings.assign(across="readers"))
+    table = pd.read_csv(cohort).drop(columns="PET_mask2")
+    table.to_csv(cohort.with_name("one_reader.csv"), index=False)
+    study = vr.run_study(
+        cohort.with_name("one_reader.csv"), "event", tmp_path, robust=ratings, **cohorts.QUICK
+    )
+    assert list(study.features)[1:] == ["PET_firstorder_Mean_mean"]
+    record = json.loads((tmp_path / "provenance.json").read_text())["robust"]
+    assert (record["min_icc"], record["below"]) == (0.9, ["PET_glcm_Contrast_mean"])
+    assert "CT_firstorder_Mean_mean" in record["unrated"]
+    assert "across radii of at least 0.9" in (tmp_path / "report.html").read_text("utf-8")

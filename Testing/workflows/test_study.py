@@ -1,14 +1,11 @@
 """A binary study from end to end: its maps, its files, and predictions from its model."""
 
 import json
-import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
-import SimpleITK as sitk
 from scipy.special import expit
-from sklearn.metrics import roc_auc_score
 
 import VoxelRadiomicsLib as vr
 from Testing import cohorts
@@ -65,40 +62,6 @@ def test_a_missing_clinical_value_counts_as_the_mean(study, cohort):
     result = model.predict(*scans_of(cohort.parent / "P03"), clinical=clinical)
     assert result.terms.sum() == pytest.approx(result.decision_value)
     assert result.terms["age"] == 0
-
-
-def test_external_validation_refits_nothing_and_names_outliers(study, cohort, tmp_path):
-    shutil.copytree(cohort.parent, tmp_path / "new", ignore=shutil.ignore_patterns("fixed"))
-    hot = tmp_path / "new/P05/PET_image.nrrd"
-    sitk.WriteImage(sitk.ReadImage(hot) * 3, hot)
-    printed = cli(
-        "predict",
-        study.folder / "model.json",
-        tmp_path / "new/cohort.csv",
-        "--outcome",
-        "event",
-        "--out",
-        tmp_path / "out",
-    )
-    assert "Outside the training range: P05\n" in printed
-    table, metrics = (
-        pd.read_csv(tmp_path / f"out/{name}.csv") for name in ("predictions", "metrics")
-    )
-    np.testing.assert_allclose(
-        table.decision_value.drop(5), study.predictions.decision_value.drop(5), atol=1e-9
-    )
-    assert metrics.iloc[0, :4].tolist() == [
-        "combined",
-        "external",
-        "auc",
-        pytest.approx(roc_auc_score(table.outcome, table.decision_value)),
-    ]
-
-
-def test_the_model_file_holds_no_patient_and_no_path(study):
-    text = (study.folder / "model.json").read_text()
-    assert "P03" not in text
-    assert study.folder.parent.name not in text + (study.folder / "provenance.json").read_text()
 
 
 def test_a_full_study_is_the_same_on_one_thread_or_two(cohort, tmp_path, new_cache):

@@ -39,9 +39,8 @@ def _summarise(study: "vr.Study") -> None:
     if verdict := study.verdict:
         print(f"\n{verdict}\n")
     if not study.trained:
-        outside = study.predictions.query("outside_training != ''").patient_id
-        if len(outside):
-            print(f"Outside the training range: {', '.join(outside)}")
+        for row in study.predictions.query("input_grade != 'within'").itertuples():
+            print(f"{row.patient_id} ({row.input_grade}): {row.input_warnings}")
     finish(study.failures, study.folder / "report.html")
 
 
@@ -81,7 +80,7 @@ def fit(
     columns: Annotated[
         str,
         typer.Option(
-            metavar="PATTERN,..", help="Such as 'CT_*'. By default, those with feature names."
+            metavar="PATTERN,..", help="Such as 'CT_*' or '*,!age'. By default, features' names."
         ),
     ] = "",
     sheet: Annotated[
@@ -110,12 +109,22 @@ def predict(
     out: OutFolder,
     *,
     options: dict[str, Any],
+    extrapolate: Annotated[
+        bool,
+        typer.Option("--extrapolate", help="Also score input extremely unlike the training's."),
+    ] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Apply a frozen model to new patients. With --outcome, validate it on them."""
     with showing_progress() as progress:
         study = vr.predict_cohort(
-            model, cohort, out, overwrite=overwrite, progress=progress, **options
+            model,
+            cohort,
+            out,
+            extrapolate=extrapolate,
+            overwrite=overwrite,
+            progress=progress,
+            **options,
         )
     _summarise(study)
 

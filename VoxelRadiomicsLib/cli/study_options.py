@@ -36,7 +36,7 @@ OUTCOME = (
         numbers,
     ),
     Option("positive", str, "LABEL", "The outcome that counts as 1, if not 1, yes or true."),
-    Option("group", str, "COL", "Rows with the same value stay in one fold."),
+    Option("group", str, "COL|none", "Rows with the same value stay in one fold."),
     SEED,
 )
 COHORT = (

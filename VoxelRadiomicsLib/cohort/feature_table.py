@@ -49,7 +49,7 @@ class FeatureTable:
     channels: Channels
     """Those that made the table, if it is an unchanged one of ours."""
     training: TrainingSet
-    """The table's rows and, if it is ours, the scans that they came from."""
+    """The scans that the rows came from, if the table is ours."""
     baselines: dict[str, Array]
     screening: Screening | None
     sources: list[Path]
@@ -79,7 +79,9 @@ def read_feature_table(
         ]
         refuse_all(heading, unnamed_ids(table, suspects, data.outcome.groups, data.outcome.strata))
     headers = _chosen(table, free, patterns, options)
-    screening = screen(options.robust, options.min_icc, headers) if options.robust else None
+    screening = None
+    if options.robust is not None:
+        screening = screen(options.robust, options.min_icc, headers)
     numbers = {own: table.numbers(own) for own in (screening.kept if screening else headers)}
     named = headers if options.use else [table.find(own) for own in table.rejoined(patterns)]
     for header in numbers.keys() & set(named):
@@ -97,11 +99,11 @@ def read_feature_table(
         values={known.get(own, Column("table", own)): values for own, values in numbers.items()},
         unused=[] if patterns or options.use else unused_columns(table, free, set(headers)),
         data=data,
-        training=_scans_behind(table).with_rows(numbers),
+        training=_scans_behind(table),
         channels=channels,
         baselines=volume_baseline(table),
         screening=screening,
-        sources=[own.path for own in tables],
+        sources=[*(own.path for own in tables), *([screening.path] if screening else [])],
         digests=[own.digest for own in tables],
     )
 
@@ -110,7 +112,7 @@ def _chosen(
     table: Table, free: Sequence[str], patterns: Sequence[str], options: StudyOptions
 ) -> list[str]:
     if options.use:
-        if patterns or options.robust:
+        if patterns or options.robust is not None:
             raise InputError(
                 "use fixes the features, which leaves nothing for columns or robust to choose."
             )

@@ -32,6 +32,7 @@ class MapRequest:
     measured: Mapping[Column, float] | None = None
     """What a study has measured of this patient already."""
     voxel_file: Path | None = None
+    extrapolate: bool = False
     is_in_gallery: bool = False
     words_shown: Sequence[int] = ()
     """The words, from 1, for which this patient is the example."""
@@ -73,6 +74,7 @@ def map_patient(request: MapRequest, threads: int | None) -> Mapped:
         measured=request.measured,
         joint=JointVoxels.load(request.voxel_file) if request.voxel_file else None,
         maps_groups=False,
+        extrapolate=request.extrapolate,
         threads=threads,
     )
     maps = result.maps

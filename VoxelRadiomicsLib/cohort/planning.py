@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
+from VoxelRadiomicsLib.cohort.ratings import Screening, screen
 from VoxelRadiomicsLib.config.catalogue import SHAPE_FEATURES, family_of
 from VoxelRadiomicsLib.config.presets import PRESETS
 from VoxelRadiomicsLib.config.study_options import StudyOptions
-from VoxelRadiomicsLib.files.tables import read_table
 from VoxelRadiomicsLib.measuring.channels import Channels
 from VoxelRadiomicsLib.measuring.columns import Column, Kind
 from VoxelRadiomicsLib.runtime.errors import InputError, suggestion
@@ -40,6 +39,8 @@ class Plan:
 
     saved: PlannedModel
     compared: Sequence[PlannedModel] = ()
+    screening: Screening | None = None
+    """What a robustness table made of the candidates."""
 
     @property
     def columns(self) -> list[Column]:
@@ -58,10 +59,12 @@ def plan_models(channels: Channels, options: StudyOptions) -> Plan:
         for pooling in options.pooling
     ]
     models += [_image_set(label, channels, options) for label in options.image_sets]
-    if options.robust:
-        models = [_only_robust(model, options) for model in models]
+    screening = None
+    if options.robust is not None:
+        screening = _screened(models, options)
+        models = [_only_robust(model, screening) for model in models]
     saved, *compared = models
-    return Plan(saved, compared)
+    return Plan(saved, compared, screening)
 
 
 def _pooled(name: str, channels: Channels, pooling: str, options: StudyOptions) -> PlannedModel:
@@ -99,29 +102,25 @@ def _image_set(label: str, channels: Channels, options: StudyOptions) -> Planned
     return _pooled(label, own, options.pooling[0], options)
 
 
-def _only_robust(model: PlannedModel, options: StudyOptions) -> PlannedModel:
-    if model.counts_words:
+def _screened(models: Sequence[PlannedModel], options: StudyOptions) -> Screening:
+    if any(model.counts_words for model in models):
         raise InputError(
             "robust cannot limit visual words. Name the robust features with --features instead."
         )
+    names = (own.name for model in models if not model.is_baseline for own in model.columns)
+    return screen(options.robust, options.min_icc, list(dict.fromkeys(names)))
+
+
+def _only_robust(model: PlannedModel, screening: Screening) -> PlannedModel:
     if model.is_baseline:
         return model
-    rated = robust_features(options)
-    columns = [column for column in model.columns if column.feature in rated]
+    columns = [column for column in model.columns if column.name in screening.kept]
     if not columns:
         raise InputError(
-            f"'{options.robust}' gives none of the study's features an ICC of {options.min_icc} or "
-            "more."
+            f"The robustness table rates no feature of the model '{model.name}' highly. Leave "
+            "that model out."
         )
     return replace(model, columns=columns)
-
-
-def robust_features(options: StudyOptions) -> set[str]:
-    """Return the features that reach the lowest ICC in every row of the robustness table."""
-    table = read_table(Path(str(options.robust)))
-    passes = table.numbers("icc") >= options.min_icc
-    failing = {name for name, ok in zip(table["feature"], passes, strict=True) if not ok}
-    return set(table["feature"]) - failing
 
 
 def known_columns(channels: Channels) -> dict[str, Column]:
@@ -148,7 +147,7 @@ def pick(requests: Sequence[str], names: Collection[str]) -> list[str]:
 
 
 def _used(channels: Channels, options: StudyOptions) -> list[Column]:
-    if options.image_sets or options.robust or options.pooling != ("mean",):
+    if options.image_sets or options.robust is not None or options.pooling != ("mean",):
         raise InputError(
             "use fixes the features, which leaves nothing for pooling, image_sets or robust to "
             "choose."

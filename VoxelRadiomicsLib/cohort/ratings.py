@@ -7,6 +7,7 @@ of a map. Any other column is unrated.
 import logging
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from VoxelRadiomicsLib.cohort.feature_names import FAMILY
@@ -48,6 +49,7 @@ class Screening:
     min_icc: float
     across: list[str]
     """What the ratings varied, where the table says."""
+    path: Path
     digest: str
     """The hash of the ratings' table."""
 
@@ -88,6 +90,7 @@ def screen(source: TableLike, min_icc: float, names: Sequence[str]) -> Screening
         unrated=[name for name in names if plain(name) not in passes],
         min_icc=min_icc,
         across=sorted({rating.across for rating in ratings} - {""}),
+        path=table.path,
         digest=table.digest,
     )
     if not screening.kept:
@@ -161,6 +164,6 @@ def _nothing_kept(table: Table, ratings: Sequence[_Rating], screening: Screening
     rated = {f"{words[own.measure]} of {own.image or 'an image'}" for own in ratings}
     return InputError(
         f"'{table.path}' rates {' and '.join(sorted(rated))}, and so none of the study's columns, "
-        f"such as {screening.unrated[0]}. Rate the study's own image: with --across radii for the "
-        "means of maps, or else use whole-region features with --pooling classical."
+        f"such as {first_few(screening.unrated, 1)}. Rate the study's own image: with --across "
+        "radii for the means of maps, or else use whole-region features with --pooling classical."
     )

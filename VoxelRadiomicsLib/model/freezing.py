@@ -13,14 +13,22 @@ from VoxelRadiomicsLib.model.groups import group_terms
 from VoxelRadiomicsLib.model.model import Model
 from VoxelRadiomicsLib.model.refits import Refits
 from VoxelRadiomicsLib.model.terms import Term
+from VoxelRadiomicsLib.model.training_set import Span, TrainingSet, blurred_span
 
 _REFIT_DIGITS = 5
 
 
 def freeze(
-    analysis: Analysis, name: str, channels: Channels, categories: Mapping[str, list[str]]
+    analysis: Analysis,
+    name: str,
+    channels: Channels,
+    categories: Mapping[str, list[str]],
+    scans: TrainingSet | None = None,
 ) -> Model:
-    """Return one of the fitted models with all that it needs, and no patient's row."""
+    """Return one of the fitted models with all that it needs, and no patient's row.
+
+    `scans` is what is known of the images that the features came from.
+    """
     fitted = analysis.fitted[name]
     linear = fitted.linear
     terms = _terms(fitted)
@@ -44,23 +52,37 @@ def freeze(
         risk_cut=analysis.outcome.cut_of(fitted.values),
         baseline=analysis.outcome.baseline(fitted.values, analysis.horizons),
         horizons=analysis.horizons,
+        training=(scans or TrainingSet()).with_rows(_features(fitted)),
     )
 
 
 def freeze_all(
-    analysis: Analysis, channels: Channels, categories: Mapping[str, list[str]]
+    analysis: Analysis, channels: Channels, categories: Mapping[str, list[str]], scans: TrainingSet
 ) -> tuple[Model, dict[str, Model]]:
     """Return the saved model, and the others by name."""
-    models = {name: freeze(analysis, name, channels, categories) for name in analysis.fitted}
+    models = {name: freeze(analysis, name, channels, categories, scans) for name in analysis.fitted}
     saved = models.pop(analysis.saved)
     if analysis.has_clinical_model:
         # They share the saved model's images and dictionary.
         companions = {
-            name: replace(models[name], channels=Channels(), dictionary=None)
+            name: replace(
+                models[name], channels=Channels(), dictionary=None, training=TrainingSet()
+            )
             for name in (analysis.images_only, CLINICAL)
         }
         saved = replace(saved, companions=companions, categories=dict(categories))
     return saved, models
+
+
+def _features(fitted: Fitted) -> dict[str, Array]:
+    """Return the candidates that are no clinical columns, those in the model first."""
+    inputs = fitted.inputs
+    places = dict.fromkeys([*fitted.linear.columns.tolist(), *range(len(inputs.columns))])
+    return {
+        inputs.columns[place].name: inputs.x[:, place]
+        for place in places
+        if place not in fitted.linear.forced
+    }
 
 
 def _terms(fitted: Fitted) -> tuple[Term, ...]:
@@ -92,13 +114,16 @@ def _term(
     resampled: Array | None = None,
 ) -> Term:
     values = fitted.inputs.x[:, column]
+    span = Span(float(np.nanmin(values)), float(np.nanmax(values)))
+    if fitted.inputs.columns[column].kind == "table":
+        span = blurred_span(span)  # The highest weight, say, is one patient's own.
     return Term(
         column=fitted.inputs.columns[column],
         coefficient=float(coefficient),
         centre=float(centre),
         scale=float(scale),
-        lowest=float(np.nanmin(values)),
-        highest=float(np.nanmax(values)),
+        lowest=span.low,
+        highest=span.high,
         clip=None if column in fitted.linear.forced else fitted.linear.clip,
         sd=None if resampled is None else float(resampled.std(ddof=1)),
         nonzero_share=None if resampled is None else float(np.mean(resampled != 0)),

@@ -65,11 +65,10 @@ _WIDTHS = _Limits(0.25, 1, 3)
 """For a median on a scale with no true zero, in widths of the span or typical spreads."""
 _FAT_HU = -60
 """A CT with no negative value, where all in training had fat or air, was windowed or shifted."""
-_SCORE = _Limits(0.25, 1, math.inf)
-"""For the part of the score that comes from values beyond their spans, in the score's units."""
-# A table's value this many widths out, which moves the score this much, is a slip or another unit.
-_SLIP_WIDTHS = 10
-_SLIP_SCORE = 1
+_SDS = _Limits(0.5, 2, 10)
+"""For the score's inputs, in their SDs."""
+_SHARE_OF_CLIPPED = 0.25
+"""Among many clipped terms, anyone sets a few records. This share of their weight is a sign."""
 _MOST_TERMS_SHOWN = 3
 _FEWEST_ALIKE = 3
 _FEWEST_TO_COMPARE = 10
@@ -135,31 +134,43 @@ def _factor(value: float, span: Span) -> float:
 
 
 def term_findings(terms: Sequence[Term], values: Mapping[Column, float]) -> Iterator[Finding]:
-    """Say how much of the score is extrapolated, and which values were missing."""
-    shifts = {}
-    missing = []
-    for term in terms:
-        name = term.column.name
-        value = values[term.column]
-        if math.isnan(value):
-            missing.append(name)
-        elif term.is_outside_training(value):
-            excess = _excess(value, Span(term.lowest, term.highest))
-            shifts[name] = abs(term.coefficient) * excess / term.scale
-            is_slip = excess > _SLIP_WIDTHS * (term.highest - term.lowest)
-            if term.column.kind == "table" and is_slip and shifts[name] > _SLIP_SCORE:
-                trained = f"in training it was {term.lowest:.3g} to {term.highest:.3g}"
-                yield Finding(Grade.EXTREME, name, f"{name} is {value:.4g}; {trained}.")
-    total = sum(shifts.values())
-    if grade := _SCORE.grade(total):
-        names = first_few(sorted(shifts, key=lambda name: -shifts[name]), _MOST_TERMS_SHOWN)
-        text = f"Values beyond their training range move the score by up to {total:.2g}: {names}."
-        yield Finding(grade, "The score's inputs", text)
+    """Say how far the score's inputs lie beyond their spans, and which were missing."""
+    missing = [term.column.name for term in terms if math.isnan(values[term.column])]
+    known = [term for term in terms if not math.isnan(values[term.column])]
+    excess = {
+        term: _excess(values[term.column], Span(term.lowest, term.highest)) / term.scale
+        for term in known
+    }
+    known.sort(key=lambda term: -excess[term])
+    for term in known:
+        if term.clip is None and (grade := _SDS.grade(excess[term])):
+            name = term.column.name
+            trained = f"in training it was {term.lowest:.3g} to {term.highest:.3g}"
+            yield Finding(grade, name, f"{name} is {values[term.column]:.4g}; {trained}.")
+    if furthest := _heaviest_start([term for term in known if term.clip]):
+        distance = excess[furthest[-1]]
+        if grade := _SDS.grade(distance):
+            names = first_few([term.column.name for term in furthest], _MOST_TERMS_SHOWN)
+            text = (
+                f"Features with {_SHARE_OF_CLIPPED:.0%} of the model's weight lie {distance:.1f} "
+                f"SDs or more beyond their training ranges: {names}."
+            )
+            yield Finding(grade, "Features", text)
     if missing:
         grade = Grade.FAR if len(missing) > len(terms) / 2 else Grade.OUTSIDE
         names = first_few(missing, _MOST_TERMS_SHOWN)
         text = f"The training mean stands in for {len(missing)} of {len(terms)} values: {names}."
         yield Finding(grade, "Missing values", text)
+
+
+def _heaviest_start(terms: Sequence[Term]) -> Sequence[Term]:
+    """Return as many of the first terms as make up `_SHARE_OF_CLIPPED` of their weight."""
+    lacking = _SHARE_OF_CLIPPED * sum(abs(term.coefficient) for term in terms)
+    for count, term in enumerate(terms, 1):
+        lacking -= abs(term.coefficient)
+        if lacking <= 0:
+            return terms[:count]
+    return terms
 
 
 def refuse_extreme_cohort(by_patient: Sequence[Sequence[Finding]]) -> None:

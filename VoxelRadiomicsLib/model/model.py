@@ -1,6 +1,5 @@
 """A frozen model: everything needed to score and map a new patient."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -20,21 +19,21 @@ from VoxelRadiomicsLib.measuring.channels import Channels
 from VoxelRadiomicsLib.measuring.columns import Column
 from VoxelRadiomicsLib.measuring.dictionary import Dictionary
 from VoxelRadiomicsLib.measuring.joint_voxels import JointVoxels
-from VoxelRadiomicsLib.measuring.poolings import measure
 from VoxelRadiomicsLib.measuring.scan_set import ScanSet
-from VoxelRadiomicsLib.model.back_projection import Maps, back_project
+from VoxelRadiomicsLib.model import applying
+from VoxelRadiomicsLib.model.grading import Finding, refuse_extreme, term_findings
 from VoxelRadiomicsLib.model.groups import MOST_TERMS_SHOWN_ALONE, TermGroup, each_alone
+from VoxelRadiomicsLib.model.plausibility import refuse_implausible
 from VoxelRadiomicsLib.model.prediction import Prediction
 from VoxelRadiomicsLib.model.refits import Refits
+from VoxelRadiomicsLib.model.scan_profile import profile_of
 from VoxelRadiomicsLib.model.terms import Term, z_scores
-from VoxelRadiomicsLib.runtime.errors import InputError, suggestion
-from VoxelRadiomicsLib.runtime.names import folded
-from VoxelRadiomicsLib.runtime.progress import Progress, part_of, silent
+from VoxelRadiomicsLib.model.training_set import TrainingSet
+from VoxelRadiomicsLib.runtime.errors import InputError, blaming, suggestion
+from VoxelRadiomicsLib.runtime.progress import Progress, silent
 
 LOWEST_COLOUR_LIMIT = 2.0
 """Evidence of under 2, which is odds or a hazard of about 7 to 1, never gets the full colour."""
-
-_STAGE = "Decision map"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +68,8 @@ class Model:
     companions: dict[str, "Model"] = field(default_factory=dict)
     """Beside a combined model, those of the images alone and of the clinical columns alone. They
     only score values that this model has measured."""
+    training: TrainingSet = field(default_factory=TrainingSet)
+    """The ranges and the salted hashes that new patients are compared with."""
     colour_limit: float = LOWEST_COLOUR_LIMIT
     """Maps of this model are shown from minus this to plus this."""
 
@@ -122,11 +123,11 @@ class Model:
     @property
     def optional_columns(self) -> list[str]:
         """Further table columns, which only its refits or its companions need."""
-        headers = (own.feature for own in self._wanted_columns if own.kind == "table")
+        headers = (own.feature for own in self.wanted_columns if own.kind == "table")
         return [header for header in dict.fromkeys(headers) if header not in self.table_columns]
 
     @property
-    def _wanted_columns(self) -> list[Column]:
+    def wanted_columns(self) -> list[Column]:
         """All that its terms, its refits and its companions use."""
         further = [term for own in self.companions.values() for term in own.terms]
         return list(dict.fromkeys(term.column for term in (*self.all_terms, *further)))
@@ -202,6 +203,7 @@ class Model:
         body: Mapping[str, ImageLike] | None = None,
         segment: str | int | None = None,
         mask_header: str | None = None,
+        extrapolate: bool = False,
         threads: int | None = None,
         progress: Progress = silent,
     ) -> Prediction:
@@ -215,6 +217,7 @@ class Model:
             body: A body mask by image, for MRI whose bias field the model corrects.
             segment: The masks' label or segment, where they hold several.
             mask_header: "image" or "own", for masks whose place on the image is in doubt.
+            extrapolate: Whether to score input that lies extremely far from the training cohort's.
             threads: By default, all cores.
             progress: Called with a stage and its finished share. It may raise `Cancelled`.
 
@@ -243,7 +246,9 @@ class Model:
                 fat=(fat or {}).get(name),
                 body=(body or {}).get(name),
             )
-        return self.predict_scans(scans, clinical or {}, threads=threads, progress=progress)
+        return self.predict_scans(
+            scans, clinical or {}, extrapolate=extrapolate, threads=threads, progress=progress
+        )
 
     def predict_scans(
         self,
@@ -253,6 +258,7 @@ class Model:
         measured: Mapping[Column, float] | None = None,
         joint: JointVoxels | None = None,
         maps_groups: bool = True,
+        extrapolate: bool = False,
         threads: int | None = None,
         progress: Progress = silent,
     ) -> Prediction:
@@ -263,94 +269,34 @@ class Model:
         """
         if missing := [name for name in self.required_images if name not in scans]:
             raise InputError(f"The model needs the image {' and '.join(missing)}, with a mask.")
-        if missing := [name for name in self.table_columns if name not in clinical]:
-            raise InputError(f"The model needs a value for {', '.join(missing)}.")
-        values = dict(measured or {})
-        for column in self._wanted_columns:
-            if column.kind == "table" and column.feature in clinical:
-                values[column] = self._encoded(column, clinical[column.feature])
-        maps = None
-        counts: dict[str, dict[str, int]] = {}
-        if scans:
-            scan_set = ScanSet(
-                self.channels.of_images(scans).with_options(threads=threads),
-                scans,
-                dictionary=self.dictionary,
-                joint=joint,
-                sweeps_twice=measured is None,
-            )
-            possible = [own for own in self._wanted_columns if self._can_measure(own, scan_set)]
-            lacking = [column for column in possible if column not in values]
-            # A refit may use an image that the model itself can do without.
-            is_complete = all(
-                own.column in possible for own in self.all_terms if own.column.is_mapped
-            )
-            refits = self.refits if is_complete else None
-            scan_set.progress = part_of(progress, _STAGE, 0.0, 0.5)
-            values |= measure(scan_set, lacking)
-            scan_set.progress = part_of(progress, _STAGE, 0.5, 0.5)
-            groups = self.groups if maps_groups else ()
-            maps = back_project(self.intercept, self.terms, groups, refits, scan_set, values)
-            counts = scan_set.counts
-            progress(_STAGE, 1.0)
-        return self._prediction(values, counts, maps)
-
-    def _can_measure(self, column: Column, scans: ScanSet) -> bool:
-        channel = self.channels.lead if column.kind == "shape" else column.channel
-        return channel is None or channel in scans.channels.names
-
-    def _prediction(
-        self,
-        values: Mapping[Column, float],
-        counts: dict[str, dict[str, int]],
-        maps: Maps | None,
-    ) -> Prediction:
-        known = [column for column in self._wanted_columns if column in values]
-        by_name = {column.name: values[column] for column in known}
-        z = z_scores(self.terms, np.array([values[term.column] for term in self.terms]))
-        contributions = z * [term.coefficient for term in self.terms]
-        ends = self.score_intervals(by_name)
-        survival = self.survival(self.intercept + contributions.sum())
-        return Prediction(
-            outcome_type=self.outcome_type,
-            intercept=self.intercept,
-            offset=self.offset,
-            values=by_name,
-            contributions={
-                term.column.name: float(own)
-                for term, own in zip(self.terms, contributions, strict=True)
-            },
-            group_contributions={
-                group.name: float(contributions[list(group.members)].sum()) for group in self.groups
-            },
-            score_interval=None if ends is None else (float(ends[0][0]), float(ends[1][0])),
-            survival={horizon: float(own) for horizon, own in survival.items()},
-            verdict=self.verdict,
-            can_be_stable=self.can_be_stable,
-            outside_training=[
-                term.column.name
-                for term in self.terms
-                if term.is_outside_training(values[term.column])
-            ],
-            counts=counts,
-            maps=maps,
+        values = dict(measured or {}) | applying.table_values(self, clinical)
+        # A study has checked its own patients, and they are the training range.
+        findings = self._examined(scans) if measured is None else []
+        if not extrapolate:
+            refuse_extreme(findings)
+        scan_set = ScanSet(
+            self.channels.of_images(scans).with_options(threads=threads),
+            scans,
+            dictionary=self.dictionary,
+            joint=joint,
+            sweeps_twice=measured is None,
         )
+        if scans:
+            values |= applying.measure_lacking(self, scan_set, values, progress)
+        findings += term_findings(self.terms, values)
+        if not extrapolate:
+            refuse_extreme(findings)
+        maps = applying.maps_of(self, scan_set, values, maps_groups, progress) if scans else None
+        return applying.prediction_of(self, values, findings, scan_set.counts, maps)
 
-    def _encoded(self, column: Column, cell: Any) -> float:
-        """Return a clinical value as the number that the column holds."""
-        header = column.feature
-        if cell is None or (isinstance(cell, float) and math.isnan(cell)):
-            return math.nan
-        if column.level is None:
-            try:
-                return float(cell)
-            except ValueError:
-                raise InputError(f"{header} must be a number, not '{cell}'.") from None
-        known = self.categories[header]
-        category = folded(str(cell))
-        if category not in map(folded, known):
-            raise InputError(f"{header} is '{cell}', but the model knows only {', '.join(known)}.")
-        return float(category == folded(column.level))
+    def _examined(self, scans: Mapping[str, Scan]) -> list[Finding]:
+        """Refuse implausible scans, and return how the others differ from those in training."""
+        profiles = {}
+        for name, scan in scans.items():
+            with blaming(name):
+                refuse_implausible(scan, self.images[name])
+            profiles[name] = profile_of(scan, self.images[name].modality)
+        return applying.findings_of_scans(self, profiles)
 
 
 def _z_table(terms: Sequence[Term], values: Mapping[str, Any]) -> Array | None:

@@ -14,6 +14,7 @@ from VoxelRadiomicsLib.learning.verdict import Finding, Verdict
 from VoxelRadiomicsLib.measuring.channels import REGIONS, Channel, Channels
 from VoxelRadiomicsLib.measuring.columns import Column
 from VoxelRadiomicsLib.measuring.dictionary import Dictionary
+from VoxelRadiomicsLib.model.consistency import check_consistency
 from VoxelRadiomicsLib.model.groups import TermGroup
 from VoxelRadiomicsLib.model.migrations import migrate
 from VoxelRadiomicsLib.model.model import Model
@@ -29,11 +30,15 @@ from VoxelRadiomicsLib.model.schema import (
     ModelRecord,
     RefitsRecord,
     TermRecord,
+    TrainingRecord,
     VerdictRecord,
 )
 from VoxelRadiomicsLib.model.terms import Term
+from VoxelRadiomicsLib.model.training_set import TrainingSet
 from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsLib.runtime.output_folder import PathLike
+
+_WAY_OUT = "Use the file as its study wrote it."
 
 
 def model_json(model: Model) -> str:
@@ -62,7 +67,9 @@ def load_model(path: PathLike) -> Model:
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise InputError(f"'{path}' is not a VoxelRadiomics model. Choose a study's model.json.")
     version = content.get("format_version")
-    if version not in range(1, FORMAT_VERSION + 1):
+    if not isinstance(version, int) or version < 1:
+        raise InputError(f"The model '{path}' is damaged at format_version. {_WAY_OUT}")
+    if version > FORMAT_VERSION:
         raise InputError(
             f"The model '{path}' has format {version}; this version of VoxelRadiomics reads up to "
             f"{FORMAT_VERSION}. Update VoxelRadiomics."
@@ -70,15 +77,22 @@ def load_model(path: PathLike) -> Model:
     try:
         migrate(content)
         model = _model_of(ModelRecord.model_validate(content))
-        _check_references(model)
-        _check_shapes(model)
+        check_consistency(model)
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))
-        raise InputError(f"The model '{path}' is damaged at {place}: {fault['msg']}.") from error
+        raise InputError(
+            f"The model '{path}' is damaged at {place}: {fault['msg']}. {_WAY_OUT}"
+        ) from error
     except (LookupError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(f"The model '{path}' is damaged: {error!r}") from error
+        raise InputError(f"The model '{path}' is damaged: {_cause(error)}. {_WAY_OUT}") from error
     return model
+
+
+def _cause(error: Exception) -> str:
+    return (
+        f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error).rstrip(".")
+    )
 
 
 def _record_of(model: Model) -> ModelRecord:
@@ -111,6 +125,7 @@ def _record_of(model: Model) -> ModelRecord:
         colour_limit=model.colour_limit,
         baseline=_baseline_record(model.baseline) if model.baseline else None,
         horizons=list(model.horizons),
+        training=TrainingRecord(**model.training.to_json()),
         companions={name: _record_of(own) for name, own in model.companions.items()},
     )
 
@@ -141,6 +156,7 @@ def _model_of(record: ModelRecord) -> Model:
         colour_limit=record.colour_limit,
         baseline=_baseline_of(record.baseline) if record.baseline else None,
         horizons=tuple(record.horizons),
+        training=TrainingSet.from_json(record.training.model_dump()),
         companions={name: _model_of(own) for name, own in record.companions.items()},
     )
 
@@ -233,35 +249,3 @@ def _dictionary_of(record: DictionaryRecord) -> Dictionary:
         means=np.array(record.means),
         variances=np.array(record.variances),
     )
-
-
-def _check_references(model: Model) -> None:
-    names = model.channels.names
-    if names and model.channels.lead not in names:
-        raise ValueError("the lead is not one of the channels")
-    grouped = sorted(place for group in model.groups for place in group.members)
-    if grouped != list(range(len(model.terms))) or not all(own.members for own in model.groups):
-        raise ValueError("the groups do not hold each term once")
-    for term in model.all_terms:
-        column = term.column
-        if column.channel not in (None, *names):
-            raise ValueError(f"{column.name} names a channel that has no settings")
-        if column.level is not None and column.level not in model.categories[column.feature]:
-            raise ValueError(f"{column.name} names a category that is not listed")
-        if column.kind == "word" and not model.dictionary:
-            raise ValueError(f"{column.name} has no dictionary")
-
-
-def _check_shapes(model: Model) -> None:
-    """Kernels trust the arrays' shapes, so an edited file must not get as far as them."""
-    if refits := model.refits:
-        count = len(refits.intercepts)
-        is_whole = refits.coefficients.shape == (count, len(model.all_terms))
-        if not count or not is_whole or len(refits.shifts) != count:
-            raise ValueError("the refits do not match the terms")
-    if words := model.dictionary:
-        features = sum(len(channel.settings.maps) for channel in model.channels)
-        by_feature = {words.centres.shape, words.scales.shape}
-        by_word_and_feature = {words.means.shape, words.variances.shape}
-        if by_feature != {(features,)} or by_word_and_feature != {(len(words.weights), features)}:
-            raise ValueError("the dictionary does not match the channels' features")

@@ -11,6 +11,7 @@ from VoxelRadiomicsLib.config.colours import STABLE_AGREEMENT
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
 from VoxelRadiomicsLib.learning.verdict import Verdict
 from VoxelRadiomicsLib.model.back_projection import Maps
+from VoxelRadiomicsLib.model.grading import Finding, Grade
 from VoxelRadiomicsLib.model.layer import Layer
 
 if TYPE_CHECKING:
@@ -41,6 +42,8 @@ class Prediction:
     """False for a model whose maps show noise, or that has no refits to judge them by."""
     outside_training: list[str]
     """The terms whose input lies outside the training range."""
+    findings: list[Finding] = field(default_factory=list)
+    """How the patient differs from those in training, the gravest first."""
     counts: dict[str, dict[str, int]] = field(default_factory=dict)
     """By channel, the voxels used, left out and clipped."""
     maps: Maps | None = field(default=None, repr=False)
@@ -50,6 +53,16 @@ class Prediction:
     def decision_value(self) -> float:
         """The model's score."""
         return self.intercept + sum(self.contributions.values())
+
+    @property
+    def grade(self) -> str:
+        """How far the input lies from training: "within", "outside", "far" or "extreme"."""
+        return max((own.grade for own in self.findings), default=Grade.WITHIN).name.lower()
+
+    @property
+    def warnings(self) -> list[str]:
+        """The reasons for the `grade`, as sentences."""
+        return [finding.text for finding in self.findings]
 
     @property
     def parts(self) -> dict[str, float]:

@@ -102,6 +102,16 @@ class DictionaryRecord(_Record):
     variances: list[list[PositiveFloat]]
 
 
+class TrainingRecord(_Record):
+    """The spans of the training scans' measures, and salted hashes of the scans and the rows."""
+
+    spans: dict[str, dict[str, tuple[float, float]]] = {}
+    salt: str = ""
+    scans: list[str] = []
+    witnesses: list[str] = []
+    rows: list[str] = []
+
+
 class ModelRecord(_Record):
     """The whole file."""
 
@@ -126,4 +136,5 @@ class ModelRecord(_Record):
     colour_limit: PositiveFloat
     baseline: BaselineRecord | None = None
     horizons: list[PositiveFloat] = []
+    training: TrainingRecord = TrainingRecord()
     companions: dict[str, "ModelRecord"] = {}

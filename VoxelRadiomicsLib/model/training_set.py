@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -97,7 +98,7 @@ class TrainingSet:
     def with_rows(self, features: Mapping[str, Array]) -> "TrainingSet":
         """Return this with the rows of some feature columns, the first of which are preferred."""
         fractional = (name for name, values in features.items() if np.any(values % 1 > 0))
-        witnesses = tuple(fractional)[:_MOST_WITNESSES]
+        witnesses = tuple(islice(fractional, _MOST_WITNESSES))
         rows = zip(*(features[name] for name in witnesses), strict=True)
         texts = {text for row in rows if (text := _row_text(row))}
         salt = self.salt or _salt_of(texts)

@@ -46,6 +46,8 @@ class Study:
     """What a robustness table made of the candidates."""
     unused: list[str] = field(default_factory=list)
     """The columns of a table of features that were not taken for features."""
+    in_training: dict[str, bool] | None = None
+    """By ID, whether a frozen model was trained on the patient. None if that cannot be told."""
     surrogate: Surrogate | None = None
     gap: GapCurve | None = None
 
@@ -110,6 +112,10 @@ class Study:
             columns |= model.outcome_type.predicted_columns(scores, model.risk_cut)
             outside = (own.prediction.outside_training for own in self.mapped)
             columns["outside_training"] = [" ".join(names) for names in outside]
+            columns["input_grade"] = [own.prediction.grade for own in self.mapped]
+            columns["input_warnings"] = [" ".join(own.prediction.warnings) for own in self.mapped]
+            if self.in_training is not None:
+                columns["in_training"] = [int(self.in_training[id_]) for id_ in self.ids]
         columns |= {
             "decision_low": low,
             "decision_high": high,

@@ -4,10 +4,7 @@ import gc
 from collections.abc import Sequence
 from typing import Any
 
-from VoxelRadiomicsLib.cohort.feature_table import (
-    of_image_set,
-    read_feature_table,
-)
+from VoxelRadiomicsLib.cohort.feature_table import of_image_set, read_feature_table
 from VoxelRadiomicsLib.cohort.planning import RADIOMICS
 from VoxelRadiomicsLib.config.stated import Stated
 from VoxelRadiomicsLib.config.study_options import StudyOptions
@@ -41,11 +38,11 @@ def fit_table(
     """As `run_study`, on a table of features. Rows that share a patient ID stay in one fold.
 
     Args:
-        table: A row of features for each patient or lesion.
+        table: A row of features for each patient or lesion, as a path or a DataFrame.
         outcome: The column to predict.
         out: The folder for the results.
-        columns: Patterns of the candidates' headers, such as "CT_*". By default, the candidates
-            are the columns that carry our or PyRadiomics' feature names.
+        columns: Patterns of the candidates' headers, such as "CT_*" or "*,!age". By default,
+            the columns that carry our, PyRadiomics', LIFEx's or MIRP's feature names.
         sheet: A second table with the outcomes and clinical values, joined by patient ID.
         settings: A YAML file or a mapping of study options.
         overwrite: Whether to replace the results of other work in that folder.
@@ -68,6 +65,7 @@ def fit_table(
         "options": study_options.to_dict(),
         "columns": [column.name for column in found.values],
         "inputs": found.digests,
+        "robust": found.screening.record() if found.screening else None,
     }
     gc.collect()  # Python's free lists would keep a wide table's text in memory.
     with (
@@ -85,7 +83,7 @@ def fit_table(
             centres=data.centres,
             with_learning_curve=True,
         )
-        model, other_models = freeze_all(analysis, found.channels, data.categories)
+        model, other_models = freeze_all(analysis, found.channels, data.categories, found.training)
         values = found.values | data.clinical
         study = Study(
             folder=folder.path,

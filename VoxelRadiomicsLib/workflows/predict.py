@@ -1,33 +1,46 @@
 """Applying a frozen model to new patients, and validating it on them."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from VoxelRadiomicsLib.cohort.checking import check_patients
-from VoxelRadiomicsLib.cohort.clinical import PatientData, cells_for
+from VoxelRadiomicsLib.cohort.clinical import PatientData, cells_for, named_columns, read_outcome
 from VoxelRadiomicsLib.cohort.cohort_table import image_names, read_cohort
 from VoxelRadiomicsLib.cohort.mapping import Mapped, MapRequest
+from VoxelRadiomicsLib.cohort.new_patients import (
+    can_validate,
+    refuse_other_settings,
+    rows_in_training,
+    scans_in_training,
+    unfit_values,
+)
 from VoxelRadiomicsLib.cohort.patients import Cohort, Patient
 from VoxelRadiomicsLib.cohort.planning import RADIOMICS
+from VoxelRadiomicsLib.cohort.results_folder import APPLIED_MODEL
 from VoxelRadiomicsLib.cohort.roster import Roster
 from VoxelRadiomicsLib.config.study_options import StudyOptions
-from VoxelRadiomicsLib.files.tables import Table, read_table
+from VoxelRadiomicsLib.files.tables import Table, TableLike, read_table
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.learning.held_out import HeldOut
 from VoxelRadiomicsLib.learning.outcomes import outcome_type_of
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
+from VoxelRadiomicsLib.learning.outcomes.parsing import inherited_positive
 from VoxelRadiomicsLib.learning.outcomes.survival import Survival
 from VoxelRadiomicsLib.learning.results import CLINICAL, COMBINED, Analysis
 from VoxelRadiomicsLib.measuring.columns import Column
+from VoxelRadiomicsLib.model.applying import findings_of_scans
+from VoxelRadiomicsLib.model.grading import refuse_extreme_cohort
 from VoxelRadiomicsLib.model.model import Model
 from VoxelRadiomicsLib.model.model_file import load_model, model_json
 from VoxelRadiomicsLib.report.study import Study
-from VoxelRadiomicsLib.runtime.cache import digest_of, file_digest
+from VoxelRadiomicsLib.runtime.cache import digest_of
 from VoxelRadiomicsLib.runtime.errors import InputError, refuse_all
 from VoxelRadiomicsLib.runtime.output_folder import OutputFolder, PathLike
 from VoxelRadiomicsLib.runtime.progress import Progress, silent
@@ -45,7 +58,7 @@ from VoxelRadiomicsLib.workflows.publishing import (
 
 def predict_cohort(
     model: PathLike | Model,
-    cohort: PathLike,
+    cohort: TableLike,
     out: PathLike,
     *,
     outcome: str | None = None,
@@ -55,6 +68,7 @@ def predict_cohort(
     group: str | None = None,
     segment: str | int | None = None,
     mask_header: str | None = None,
+    extrapolate: bool = False,
     seed: int = 0,
     threads: int | None = None,
     scheduler: str | None = None,
@@ -67,15 +81,18 @@ def predict_cohort(
 
     Args:
         model: A model, or the path of its file.
-        cohort: The cohort table, or a table with a column for each of the model's terms.
+        cohort: The cohort table, or a table with a column for each of the model's terms; a path
+            or a DataFrame.
         out: The folder for the results.
-        outcome: The column of known outcomes, which makes this an external validation.
+        outcome: The column of known outcomes, which makes this an external validation unless
+            the model was trained on these patients.
         time: The column of follow-up times, to validate a survival model.
         horizon: Times at which to predict survival; by default, those of the model's study.
         positive: The outcome's label that counts as 1; by default, the model's.
         group: A column whose equal values mark the rows of one patient.
         segment: The masks' label or segment, where they hold several.
         mask_header: "image" or "own", for masks whose place on the image is in doubt.
+        extrapolate: Whether to score input that lies extremely far from the training cohort's.
         seed: For the intervals of the validation.
         threads: By default, all cores.
         scheduler: The address of a Dask scheduler to spread the patients over.
@@ -84,12 +101,16 @@ def predict_cohort(
 
     >>> predict_cohort("results/model.json", "new.csv", "external", outcome="event").metrics
     """
-    model = model if isinstance(model, Model) else load_model(model)
+    if isinstance(model, Model):
+        model_files = _copies_in(Path(out), model)
+    else:
+        model_files = [Path(model)]
+        model = load_model(model)
     options = StudyOptions(
         outcome=outcome,
         time=time,
         horizon=horizon,
-        positive=positive or model.positive,
+        positive=inherited_positive(model.positive) if positive is None else positive,
         group=group,
         seed=seed,
         threads=threads,
@@ -101,54 +122,99 @@ def predict_cohort(
         model = model.at_horizons(options.horizon)
     table = read_table(cohort)
     problems: list[str] = []
-    has_images = bool(model.channels and (image_names(table) or model.dictionary))
-    if has_images:
-        people = read_cohort(table, problems, _images_to_read(model, table))
+    if model.channels and (image_names(table) or model.dictionary):
+        taken = named_columns(table, options)
+        people = read_cohort(table, problems, _images_to_read(model, table), taken)
     else:
+        refuse_other_settings(model, table)
         model = model.on_table()
-        rows = [Patient(id_, row, {}) for row, id_ in enumerate(table.row_names())]
-        people = Cohort(table, [], rows)
-    known = model.outcome_type.read(table, people.ids, options, problems) if outcome else None
+        people = Cohort(
+            table, [], [Patient(id_, row, {}) for row, id_ in enumerate(table.row_names())]
+        )
+    known = (
+        read_outcome(model.outcome_type, table, people.ids, options, problems) if outcome else None
+    )
+    problems += unfit_values(model, table, people.ids)
     refuse_all(f"The table '{table.path}' needs correcting", problems)
-    cells = cells_for(model, table)
+    keys = people.hash_files(threads)
     masks: dict[str, Any] = {"segment": segment, "mask_header": mask_header}
     record = {
         "command": "predict",
         "seed": seed,
         "options": options.to_dict(),
         "masks": masks,
+        "extrapolate": extrapolate,
         "model": digest_of(model_json(model)),
-        "table": file_digest(table.path),
-        "inputs": people.hash_files(threads),
+        "table": table.digest,
+        "inputs": people.digests(),
     }
+    inputs = [*model_files, *people.files]
     with (
-        OutputFolder(out, {"predict": record}, STUDY_FILES, overwrite, [table.path]) as folder,
+        OutputFolder(out, {"predict": [record, keys]}, STUDY_FILES, overwrite, inputs) as folder,
         Workers(threads, scheduler, progress) as workers,
     ):
         study = Study(folder=folder.path, ids=people.ids, model=model, features=pd.DataFrame())
+        segmented = replace(model, channels=model.channels.with_options(**masks))
         if people.names:
-            segmented = replace(model, channels=model.channels.with_options(**masks))
-            roster = check_patients(people, segmented.channels.of_images(people.names), workers)
-            study.mapped = _map_patients(segmented, roster, cells, folder, workers)
-            study.roster = roster
-            study.ids = roster.ids
-            study.baselines = roster.biomarkers()
-        else:
-            results = (model.predict_scans({}, row) for row in cells)
-            study.mapped = [Mapped(prediction=own, map_mean=own.map_mean) for own in results]
-        study.features = pd.DataFrame(
-            {"patient_id": id_} | own.prediction.values
-            for id_, own in zip(study.ids, study.mapped, strict=True)
+            study.roster = check_patients(
+                people, segmented.channels.of_images(people.names), workers
+            )
+            study.ids = study.roster.ids
+        seen = (
+            scans_in_training(model, study.roster)
+            if study.roster
+            else rows_in_training(model, table)
         )
-        if known:
-            remaining = known.rows(study.roster.rows) if study.roster else known
-            study.patient_data = PatientData(remaining, None, _clinical(study), model.categories)
-            study.analysis = _validated(study, remaining, options)
-        publish(study, folder, workers)
+        study.in_training = None if seen is None else dict(zip(study.ids, seen, strict=True))
+        if known and not can_validate(study.ids, seen):
+            known = None
         if study.roster:
+            study.mapped = _map_patients(segmented, study.roster, extrapolate, folder, workers)
+            study.ids = study.roster.ids
+            study.baselines = study.roster.biomarkers()
             point_to_cohort(folder, table)
+            folder.patients = keys
+        else:
+            study.mapped = _score_rows(model, people, extrapolate)
+        _add_results(study, known, options)
+        publish(study, folder, workers)
         folder.record = record
     return study
+
+
+def _copies_in(out: Path, model: Model) -> list[Path]:
+    """Return the files of a study in the output folder that a model may have been loaded from."""
+    copies = []
+    for file in {out / "model.json", *out.glob("models/*.json")} - {out / APPLIED_MODEL}:
+        with suppress(InputError):
+            if load_model(file).terms == model.terms:
+                copies.append(file)
+    return copies
+
+
+def _score_rows(model: Model, people: Cohort, extrapolate: bool) -> list[Mapped]:
+    mapped = []
+    problems = []
+    for id_, cells in zip(people.ids, cells_for(model, people.table), strict=True):
+        try:
+            result = model.predict_scans({}, cells, extrapolate=extrapolate)
+            mapped.append(Mapped(prediction=result, map_mean=result.map_mean))
+        except InputError as error:
+            problems.append(f"{id_}: {error}")
+    refuse_all(f"Rows of '{people.table.path}' cannot be scored", problems)
+    return mapped
+
+
+def _add_results(study: Study, known: Outcome | None, options: StudyOptions) -> None:
+    """Add the features of the patients who were scored and, with their outcome, the validation."""
+    study.features = pd.DataFrame(
+        {"patient_id": id_} | own.prediction.values
+        for id_, own in zip(study.ids, study.mapped, strict=True)
+    )
+    if known:
+        remaining = known.rows(study.roster.rows) if study.roster else known
+        study.patient_data = PatientData(remaining, None, _clinical(study), study.model.categories)
+        study.analysis = _validated(study, remaining, options)
 
 
 def _images_to_read(model: Model, table: Table) -> list[str]:
@@ -161,10 +227,15 @@ def _images_to_read(model: Model, table: Table) -> list[str]:
 def _map_patients(
     model: Model,
     roster: Roster,
-    cells: Sequence[Mapping[str, Any]],
+    extrapolate: bool,
     folder: OutputFolder,
     workers: Workers,
 ) -> list[Mapped]:
+    if not extrapolate:
+        refuse_extreme_cohort(
+            [findings_of_scans(model, roster.profiles[id_]) for id_ in roster.ids]
+        )
+    cells = cells_for(model, roster.cohort.table)
     patients = roster.patients
     tasks = []
     for place, patient in enumerate(patients):
@@ -173,6 +244,7 @@ def _map_patients(
             model=model,
             clinical=cells[patient.row],
             folder=maps_folder(folder, patient),
+            extrapolate=extrapolate,
             is_in_gallery=place < GALLERY_SIZE,
         )
         tasks.append(mapping_task(request, roster))

@@ -21,6 +21,7 @@ from VoxelRadiomicsLib.report.tables import study_tables
 from VoxelRadiomicsLib.report.word_cards import word_examples
 from VoxelRadiomicsLib.runtime.names import safe_name
 from VoxelRadiomicsLib.runtime.output_folder import OutputFolder
+from VoxelRadiomicsLib.runtime.ownership import MAPS_RECORD
 from VoxelRadiomicsLib.runtime.workers import Task, Workers
 
 STUDY_FILES = (
@@ -38,6 +39,7 @@ STUDY_FILES = (
     "features.csv",
     "fusion.csv",
     "images.csv",
+    MAPS_RECORD,
     "metrics.csv",
     "permutations.csv",
     "predictions.csv",

@@ -45,7 +45,7 @@ def run_study(
     result's `failures` and in the report.
 
     Args:
-        cohort: The cohort table.
+        cohort: The cohort table, as a path or a DataFrame.
         outcome: The column to predict.
         out: The folder for the results.
         settings: A YAML file, a mapping with the same keys, or `Settings` for every image.
@@ -66,15 +66,18 @@ def run_study(
     identity = opened.identity(study_options.threads)
     data.outcome.refuse_too_few(study_options)
     with_surrogate = wants_surrogate(study_options, opened.channels)
+    ratings = plan.screening.record() if plan.screening else None
     work = {
         "features": [identity, [column.name for column in plan.columns]],
-        "model": [study_options.to_dict(), data.to_json()],
+        "model": [study_options.to_dict(), data.to_json(), ratings],
     }
     with (
         OutputFolder(out, work, STUDY_FILES, overwrite, opened.inputs) as folder,
         Workers(study_options.threads, study_options.scheduler, progress) as workers,
     ):
         roster = opened.checked(workers)
+        opened.find_repeated_scans(roster, study_options)
+        opened.refuse_problems()
         data.outcome.rows(roster.rows).refuse_too_few(study_options)
         columns = [*plan.columns, *biomarkers]
         extraction = extract(roster, columns, "words" in study_options.pooling, workers)
@@ -89,11 +92,14 @@ def run_study(
         map_cohort(study, extraction, folder, workers)
         publish(study, folder, workers)
         point_to_cohort(folder, opened.table)
+        folder.patients = identity["inputs"]
         folder.record = {
             "command": "run",
             "seed": study_options.seed,
             "options": study_options.to_dict(),
-            "inputs": identity["inputs"],
+            "robust": ratings,
+            "inputs": opened.cohort.digests(),
+            "training": roster.training_set().to_json(),
             **channels_record(roster.channels),
             "table": opened.table.digest,
         }
@@ -104,7 +110,7 @@ def _biomarkers_apart(opened: Opened, options: StudyOptions) -> tuple[list[Colum
     """Return the clinical columns that the images give, and the options for reading the others."""
     biomarkers = []
     of_table = []
-    for name in options.clinical:
+    for name in opened.table.rejoined(options.clinical):
         column = None if opened.table.find(name) else biomarker_column(name, opened.channels)
         if column:
             biomarkers.append(column)
@@ -142,7 +148,9 @@ def _fitted_study(
         centres=data.centres,
         with_learning_curve=True,
     )
-    model, other_models = freeze_all(analysis, roster.channels, data.categories)
+    model, other_models = freeze_all(
+        analysis, roster.channels, data.categories, roster.training_set()
+    )
     inputs = analysis.fitted[analysis.saved].inputs
     columns = {column.name: values for column, values in extraction.columns.items()}
     columns |= dict(zip(inputs.names, inputs.x.T, strict=True))
@@ -157,6 +165,7 @@ def _fitted_study(
         roster=roster,
         baselines=baselines,
         patient_data=data,
+        screening=plan.screening,
         gap=saved.words[everyone].estimator.gap_ if saved.words else None,
     )
 
