@@ -58,7 +58,7 @@ def test_the_table_of_terms_gives_the_score(study):
 def test_maps_stay_exact_where_values_are_clipped(study, cohort):
     model = vr.load_model(study.folder / "model.json")
     images, mask = scans_of(cohort.parent / "P03", gain=3)
-    result = model.predict(images, mask)
+    result = model.predict(images, mask, extrapolate=True)
     maps = vr.feature_maps(images["PET"], mask, model.images["PET"])
     expected = 0
     clipped = 0
