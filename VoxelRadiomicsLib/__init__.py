@@ -19,7 +19,11 @@ if TYPE_CHECKING:
     from VoxelRadiomicsLib.learning.drawing import Drawing
     from VoxelRadiomicsLib.learning.learner import Diagnostics, Learner
     from VoxelRadiomicsLib.learning.linear import LinearFit
-    from VoxelRadiomicsLib.learning.shrinkage.estimators import ShrinkageClassifier, ShrinkageCox
+    from VoxelRadiomicsLib.learning.shrinkage.estimators import (
+        ShrinkageClassifier,
+        ShrinkageCox,
+        ShrinkageRegressor,
+    )
     from VoxelRadiomicsLib.learning.sparse.classifier import DecisionMapClassifier
     from VoxelRadiomicsLib.learning.sparse.cox import CoxLasso
     from VoxelRadiomicsLib.learning.words import VisualWords
@@ -44,7 +48,7 @@ _HOMES = {
     "learning.drawing": ("Drawing",),
     "learning.learner": ("Diagnostics", "Learner"),
     "learning.linear": ("LinearFit",),
-    "learning.shrinkage.estimators": ("ShrinkageClassifier", "ShrinkageCox"),
+    "learning.shrinkage.estimators": ("ShrinkageClassifier", "ShrinkageCox", "ShrinkageRegressor"),
     "learning.sparse.classifier": ("DecisionMapClassifier",),
     "learning.sparse.cox": ("CoxLasso",),
     "learning.words": ("VisualWords",),
@@ -78,6 +82,7 @@ __all__ = [
     "Settings",
     "ShrinkageClassifier",
     "ShrinkageCox",
+    "ShrinkageRegressor",
     "Study",
     "VisualWords",
     "__version__",

@@ -91,6 +91,6 @@ def test_the_c_index_and_log_rank_test_with_tied_scores(table):
     scores = x[:, 31].round()
     outcome = Survival(events=y["event"].astype(int), times=y["time"], groups=np.arange(len(y)))
     expected = concordance_index_censored(y["event"], y["time"], scores)[0]
-    assert outcome.concordance(scores)[0] == pytest.approx(expected)
+    assert outcome.ranking(scores)[0] == pytest.approx(expected)
     # SciPy's variance corrects for ties as well.
     assert outcome.logrank_p(scores > 0) == pytest.approx(compare_survival(y, scores > 0)[1], 1e-6)

@@ -15,6 +15,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.metrics import concordance_index_censored
 from sksurv.util import Surv
 
+from VoxelRadiomicsLib.learning import outcomes
 from VoxelRadiomicsLib.learning import ridge as solver
 from VoxelRadiomicsLib.learning.losses import CoxLoss, LogisticLoss
 from VoxelRadiomicsLib.learning.shrinkage import calibration, fitting, priors
@@ -484,7 +485,7 @@ def test_the_cox_estimator_works_in_scikit_learns_tools():
 
 
 def test_the_methods_text_names_the_model_and_its_constants():
-    binary, survival = describe(is_survival=False), describe(is_survival=True)
+    binary, survival = describe(outcomes.Binary), describe(outcomes.Survival)
     assert "logistic" in binary
     assert "Cox" not in binary
     assert "Breslow" in survival

@@ -41,6 +41,8 @@ class StudyOptions:
     """The column to predict."""
     time: str | None = None
     """The column of follow-up times, which makes the outcome an event and the model Cox's."""
+    continuous: bool = False
+    """Whether the outcome is a measurement rather than a class."""
     positive: str | None = None
     """The outcome's label that counts as 1, where it is not 1, yes or true."""
     clinical: Sequence[str] = ()
@@ -111,12 +113,24 @@ class StudyOptions:
             self._set("permutations", shuffles)
         if self.time and (self.choose or self.surrogate):
             raise InputError("choose and surrogate apply to a binary outcome, which has no time.")
+        self._set("continuous", one_of("continuous", self.continuous, (True, False)))
+        if self.continuous:
+            self._check_continuous()
         self._set("horizon", _horizons(self.horizon))
         if self.horizon and self.outcome and not self.time:
             raise InputError("horizon applies to survival. Name the follow-up column with --time.")
         if self.choose is not None:
             self._set("choose", _point_of_the_grid(self.choose))
         self._check_pooling()
+
+    def _check_continuous(self) -> None:
+        unused = [name for name in ("time", "positive", "surrogate") if getattr(self, name)]
+        if unused:
+            raise InputError(f"A continuous outcome takes no {' or '.join(unused)}.")
+        if self.learner == "sparse":
+            raise InputError(
+                "The sparse learner has no model of a continuous outcome. Use --learner shrinkage."
+            )
 
     def _check_pooling(self) -> None:
         poolings = (one_of("pooling", name, POOLINGS) for name in names_in("pooling", self.pooling))
@@ -144,6 +158,10 @@ class StudyOptions:
             # Shuffled labels cannot repeat the way in which the user picked the features.
             defaults["permutations"] = 0
             defaults.pop("pooling", None)
+        if stated.get("continuous"):
+            # Neither paper has a learner for it.
+            defaults.pop("learner", None)
+            defaults.pop("permutations", None)
         sparse_only = [key for key in _SPARSE_ONLY if key in stated]
         if sparse_only:
             defaults["learner"] = "sparse"

@@ -19,15 +19,15 @@ def centre_table(
     rows = []
     for name, mask, values in zip(names, held_out.masks, held_out.values, strict=True):
         own = outcome.rows(mask)
-        replicates = own.concordance(values[mask], resamples[:, mask])
-        score = Score(float(own.concordance(values[mask])[0]), np.nan, replicates)
+        replicates = own.ranking(values[mask], resamples[:, mask])
+        score = Score(float(own.ranking(values[mask])[0]), np.nan, replicates)
         low, high = score.interval
         rows.append(
             {
                 "centre": str(name),
                 "patients": own.patients,
-                "cases": int(own.strata.sum()),
-                "pairs": int(own.comparable().sum()),
+                "cases": int(outcome.strata[mask].sum()),
+                "pairs": int(own.pairs(np.ones((1, len(own))))[0]),
                 outcome.ranking_metric: score.value,
                 "low": low,
                 "high": high,

@@ -133,7 +133,7 @@ def _regressed(x: Array, outcome: Outcome, score: Array | None = None) -> tuple[
     centres, scales = centres_and_scales(x)
     columns = np.flatnonzero(scales)
     z = standardised(x[:, columns], centres[columns], scales[columns])
-    design = np.column_stack([z, np.zeros(len(x)) if score is None else score])
+    design = np.column_stack([z, np.zeros(len(x)) if score is None else score / outcome.scale])
     variances = np.append(np.full(len(columns), CLINICAL_SD**2), SLOPE_SD**2)
     found = fit_ridge(design, outcome.loss(), np.ones((1, len(x))), variances[None])
     fit = LinearFit(
@@ -145,4 +145,4 @@ def _regressed(x: Array, outcome: Outcome, score: Array | None = None) -> tuple[
         offset=outcome.offset_without_model(),
         forced=tuple(range(x.shape[1])),
     )
-    return fit, float(found.coefficients[0, -1])
+    return fit.times(outcome.scale), float(found.coefficients[0, -1])

@@ -31,6 +31,8 @@ def effects_table(analysis: Analysis) -> pd.DataFrame:
     adjusted model has the images-only score, and a column's mean where it is missing.
     """
     outcome = analysis.outcome
+    if not outcome.words.ratio:
+        return pd.DataFrame()
     held_out = analysis.held_out[analysis.headline]
     scores = {}
     for name in dict.fromkeys([analysis.saved, analysis.images_only]):

@@ -1,6 +1,6 @@
 """From a model's scores to its verdict."""
 
-from VoxelRadiomicsLib.learning.metrics import CHANCE, Score
+from VoxelRadiomicsLib.learning.metrics import Score
 from VoxelRadiomicsLib.learning.results import CLINICAL, Analysis, Permutations
 from VoxelRadiomicsLib.learning.verdict import NOISE, Answer, Finding, Verdict
 
@@ -25,7 +25,7 @@ def judge(analysis: Analysis) -> Verdict:
             sentences.append("The images add to the clinical columns.")
         if prevalence and prevalence.answer != "yes":
             average = analysis.outcome.words.average
-            sentences.append(f"Its probabilities are not shown to beat {average}.")
+            sentences.append(f"Its predictions are not shown to beat {average}.")
         if baseline:
             verb = "beats" if baseline.answer == "yes" else "is not shown to beat"
             sentences.append(f"It {verb} {_best_baseline(analysis)}, the best simple baseline.")
@@ -65,9 +65,10 @@ def _tested(score: Score, null: float, shuffles: Permutations | None) -> tuple[b
 
 def _against_chance(analysis: Analysis) -> Finding:
     score = analysis.ranking(analysis.saved)
-    is_better, p_value = _tested(score, CHANCE, analysis.permutations)
+    chance = analysis.outcome.chance
+    is_better, p_value = _tested(score, chance, analysis.permutations)
     metric = analysis.outcome.words.ranking_metric
-    evidence = f"{metric} {_with_interval(score, '.2f')}, against {CHANCE} by chance{p_value}."
+    evidence = f"{metric} {_with_interval(score, '.2f')}, against {chance:g} by chance{p_value}."
     return Finding("chance", "Does it beat chance?", "yes" if is_better else "no", evidence)
 
 
@@ -88,15 +89,15 @@ def _against_clinical(analysis: Analysis) -> Finding | None:
 
 def _against_prevalence(analysis: Analysis) -> Finding | None:
     outcome = analysis.outcome
-    metric = outcome.brier_metric(analysis.horizons)
+    metric = outcome.error_metric(analysis.horizons)
     if metric is None:
         return None
     without_model = analysis.without_model[metric]
-    brier = analysis.scores[analysis.headline][analysis.saved][metric]
-    gain = without_model.minus(brier)
-    title = outcome.metric_titles(analysis.horizons)[metric].replace("Brier", "Brier score")
+    error = analysis.scores[analysis.headline][analysis.saved][metric]
+    gain = without_model.minus(error)
+    title = outcome.metric_titles(analysis.horizons)[metric]
     evidence = (
-        f"Its {title} is {brier.value:.3f} against {without_model.value:.3f}, "
+        f"{title} {error.value:.3f} against {without_model.value:.3f}, "
         f"a gain of {_with_interval(gain, '+z.3f')}."
     )
     return Finding("prevalence", f"Does it beat {outcome.words.average}?", _answer(gain), evidence)

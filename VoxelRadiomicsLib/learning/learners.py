@@ -6,6 +6,7 @@ from VoxelRadiomicsLib.config.study_options import StudyOptions
 from VoxelRadiomicsLib.learning.learner import Learner
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
 from VoxelRadiomicsLib.learning.outcomes.binary import Binary
+from VoxelRadiomicsLib.learning.outcomes.continuous import Continuous
 from VoxelRadiomicsLib.learning.outcomes.survival import Survival
 from VoxelRadiomicsLib.learning.shrinkage.learner import Shrinkage
 from VoxelRadiomicsLib.learning.sparse.cox_learner import SparseCox
@@ -14,6 +15,7 @@ from VoxelRadiomicsLib.learning.sparse.logistic_learner import SparseLogistic
 _LEARNERS: dict[tuple[str, type[Outcome]], Callable[[StudyOptions, int, bool], Learner]] = {
     ("shrinkage", Binary): Shrinkage.of,
     ("shrinkage", Survival): Shrinkage.of,
+    ("shrinkage", Continuous): Shrinkage.of,
     ("sparse", Binary): SparseLogistic.of,
     ("sparse", Survival): SparseCox.of,
 }

@@ -79,8 +79,7 @@ def _point(
     outcome: Outcome, masks: Array, trains: list[Array], values: list[Array]
 ) -> tuple[float, float, float]:
     scores = pd.Series(
-        outcome.rows(mask).concordance(own[mask])[0]
-        for mask, own in zip(masks, values, strict=True)
+        outcome.rows(mask).ranking(own[mask])[0] for mask, own in zip(masks, values, strict=True)
     )
     patients = np.mean([outcome.rows(train).patients for train in trains])
     return float(patients), scores.mean(), scores.std()

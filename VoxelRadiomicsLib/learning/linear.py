@@ -1,6 +1,6 @@
 """A fitted linear score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +32,12 @@ class LinearFit:
     def limits(self) -> Array:
         """Where each of its columns' z-scores are clipped."""
         return np.where(np.isin(self.columns, self.forced), np.inf, self.clip or np.inf)
+
+    def times(self, factor: float) -> "LinearFit":
+        """Return the fit whose scores are so many times these."""
+        return replace(
+            self, coefficients=factor * self.coefficients, intercept=factor * self.intercept
+        )
 
     def z_scores(self, x: Array) -> Array:
         """Return what the coefficients multiply, for a table with all the training columns."""

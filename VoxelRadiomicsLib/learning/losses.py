@@ -72,6 +72,22 @@ class LogisticLoss:
         return Expansion(np.vecdot(losses, included), residuals, curvature_along)
 
 
+class SquaredLoss:
+    """A continuous outcome, as z-scores. All its variance counts as noise, which is cautious."""
+
+    def __init__(self, z_scores: Array) -> None:
+        self._z_scores = z_scores
+
+    def expand(self, scores: Array, included: Array) -> Expansion:
+        """Return the loss of each subset, and its derivatives."""
+        errors = self._z_scores - scores
+
+        def curvature_along(change: Array) -> Array:
+            return np.vecdot(included, change**2)
+
+        return Expansion(np.vecdot(included, errors**2) / 2, included * errors, curvature_along)
+
+
 class CoxLoss:
     """Cox's partial likelihood, with Breslow's ties. Its residuals are martingale residuals."""
 

@@ -10,9 +10,6 @@ from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.learning.held_out import HeldOut
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
 
-CHANCE = 0.5
-"""The AUC or C-index of a score that knows nothing."""
-
 
 @dataclass(frozen=True)
 class Score:

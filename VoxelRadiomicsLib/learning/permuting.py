@@ -100,7 +100,7 @@ def _cross_validated(learner: Learner, folds: Sequence[_Fold], outcome: Outcome)
 
 def _mean_score(folds: Sequence[_Fold], values: Sequence[Array], outcome: Outcome) -> float:
     scores = [
-        outcome.rows(fold.left_out).concordance(own[fold.left_out])[0]
+        outcome.rows(fold.left_out).ranking(own[fold.left_out])[0]
         for fold, own in zip(folds, values, strict=True)
     ]
     known = [score for score in scores if not np.isnan(score)]

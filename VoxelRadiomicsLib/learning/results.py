@@ -15,7 +15,7 @@ from VoxelRadiomicsLib.learning.centres import centre_table, is_representative
 from VoxelRadiomicsLib.learning.held_out import HeldOut
 from VoxelRadiomicsLib.learning.learner import Diagnostics, ShuffleTest
 from VoxelRadiomicsLib.learning.linear import LinearFit
-from VoxelRadiomicsLib.learning.metrics import CHANCE, Score, permutation_p, score
+from VoxelRadiomicsLib.learning.metrics import Score, permutation_p, score
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
 from VoxelRadiomicsLib.learning.refits import Refitted
 from VoxelRadiomicsLib.learning.regression import Estimate
@@ -26,6 +26,9 @@ CLINICAL = "clinical"
 COMBINED = "combined"
 PREVALENCE = "prevalence"
 """The row of metrics.csv that gives every patient the cohort's average."""
+
+AVERAGES_METRICS = ("brier", "mae", "mse")
+"""How the names start of the metrics that it has."""
 
 _BY_CENTRE = ("centre", "centre_selection")
 
@@ -168,7 +171,7 @@ class Analysis:
             for metric, found in by_metric.items()
         ]
         for metric, found in self.without_model.items():
-            if metric.startswith("brier"):
+            if metric.startswith(AVERAGES_METRICS):
                 rows.append(
                     (PREVALENCE, self.headline, metric, found.value, found.sd, *found.interval)
                 )
@@ -205,4 +208,4 @@ class Analysis:
 def _oriented(values: Array, outcome: Outcome) -> Array:
     """Point a biomarker the way that suits the whole cohort, which can only favour it."""
     values = np.where(np.isnan(values), np.nanmedian(values), values)
-    return -values if outcome.concordance(values)[0] < CHANCE else values
+    return -values if outcome.ranking(values)[0] < outcome.chance else values

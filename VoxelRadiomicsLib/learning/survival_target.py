@@ -26,4 +26,4 @@ def c_index(y: Any, risks: Array) -> float:
     """Return Harrell's C-index of one risk for each row."""
     events, times = events_and_times(y, len(risks))
     outcome = Survival(events=events, times=times, groups=np.arange(len(risks)))
-    return float(outcome.concordance(risks)[0])
+    return float(outcome.ranking(risks)[0])

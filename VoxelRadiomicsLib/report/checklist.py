@@ -111,7 +111,7 @@ def _of_modelling(study: Study, methods: Methods) -> dict[int, str]:
     return answers | {
         17: methods.clinical or "None was used.",
         27: methods.candidates,
-        30: f"{outcome.strata.sum()} {outcome.words.cases} in {len(outcome)} rows. Folds were "
+        30: f"There were {outcome.count()}. Folds were "
         "stratified, and no row was duplicated or made up to balance them.",
         32: "As z-scores of the training patients, inside each fold.",
         33: f"The model has {len(fitted.linear.columns)} of {len(fitted.inputs.columns)} columns. "

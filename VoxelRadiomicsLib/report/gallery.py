@@ -86,18 +86,19 @@ def _label(study: Study, row: int, letter: str, prediction: "pd.Series[Any]") ->
     lines = [f"Patient {letter}"]
     if study.analysis:
         lines.append(study.analysis.outcome.describe(row))
-    if np.isnan(prediction.probability):
-        lines.append(f"score {prediction.decision_value:+.2f}")
-        low, high = prediction.decision_low, prediction.decision_high
-    else:
-        lines.append(f"p = {prediction.probability:.2f}")
-        low, high = prediction.probability_low, prediction.probability_high
-    if not np.isnan(low):
-        lines.append(f"({low:.2f} to {high:.2f})")
+    kind = study.model.outcome_type
+    offset = study.model.offset
+    interval = prediction.decision_low, prediction.decision_high
+    told, ends = kind.tell(prediction.decision_value, interval, offset)
+    lines.append(told)
+    if not np.isnan(interval).any():
+        lines.append(f"({ends})")
     if "held_out_probability" in prediction:
         lines.append(f"held out {prediction.held_out_probability:.2f}")
         if (prediction.held_out_decision_value > 0) != prediction.outcome:
             lines.append("misclassified")
+    elif "held_out_predicted" in prediction:
+        lines.append(f"held out {prediction.held_out_predicted:.4g}")
     elif "held_out_decision_value" in prediction:
         lines.append(f"held out {prediction.held_out_decision_value:+.2f}")
     return "\n".join(lines)

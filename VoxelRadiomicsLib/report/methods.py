@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from VoxelRadiomicsLib.config.colours import STABLE_AGREEMENT
+from VoxelRadiomicsLib.learning.outcomes.continuous import Continuous
 from VoxelRadiomicsLib.learning.results import CLINICAL, Analysis
 from VoxelRadiomicsLib.report.image_methods import preparation, windows
 from VoxelRadiomicsLib.report.study import Study
@@ -68,7 +69,7 @@ def methods(study: Study) -> Methods:
         learner=_learner(trained) if trained else "",
         refits=_refits(trained) if trained else "",
         design=_design(analysis) if analysis else "The frozen model was applied without refitting.",
-        metrics=_metrics(analysis) if analysis else "",
+        metrics=analysis.outcome.describe_metrics(analysis.horizons) if analysis else "",
         intervals=_intervals(analysis) if analysis else "",
         tests=_tests(analysis) if analysis else "",
     )
@@ -84,7 +85,9 @@ def _cohort(study: Study) -> str:
     if study.analysis:
         options = study.analysis.options
         label = options.positive or "1"
-        if options.time:
+        if study.model.outcome_type is Continuous:
+            sentences.append(f"The outcome was {options.outcome}, as a number.")
+        elif options.time:
             sentences.append(
                 f"The outcome was the time ({options.time}) to {options.outcome} = {label}."
             )
@@ -217,26 +220,6 @@ def _design(analysis: Analysis) -> str:
     return " ".join(sentences)
 
 
-def _metrics(analysis: Analysis) -> str:
-    if not analysis.options.time:
-        return (
-            "Discrimination was measured by the AUC, and probabilities by the Brier score and the "
-            "calibration slope and intercept. Sensitivity and specificity are for a probability "
-            "above the prevalence in the training patients."
-        )
-    text = "Discrimination was measured by Harrell's C-index."
-    if analysis.horizons:
-        times = " and ".join(f"{horizon:g}" for horizon in analysis.horizons)
-        text += (
-            f" At {times}, the cumulative AUC and the Brier score were weighted by the inverse "
-            "Kaplan-Meier probability of not being censored."
-        )
-    return (
-        f"{text} Hazard ratios have Wald intervals, and proportional hazards were checked by the "
-        "score test of Schoenfeld's residuals against the rank of time."
-    )
-
-
 def _intervals(analysis: Analysis) -> str:
     resamples = f"{analysis.options.bootstraps} stratified resamples of the patients"
     if analysis.headline == "external":
@@ -255,7 +238,9 @@ def _tests(analysis: Analysis) -> str:
             "shuffles of the outcome."
         )
     else:
-        sentences.append("The model beat chance if its interval lay above 0.5.")
+        sentences.append(
+            f"The model beat chance if its interval lay above {analysis.outcome.chance:g}."
+        )
     if shuffles := analysis.added_value:
         sentences.append(
             f"Added value was tested by refitting the combined model on {len(shuffles.null)} "

@@ -43,10 +43,8 @@ class PatientScore:
     decision_value: float
     map_mean: float
     unmapped: float
-    probability: float
-    """NaN for survival."""
     interval: tuple[float, float]
-    """Of the probability or, for survival, of the score. NaN without refits."""
+    """Of the decision value. NaN without refits."""
 
 
 def patient_drawing(
@@ -124,17 +122,13 @@ def _show_scale(axes: Any, plane: Grid) -> None:
 
 
 def _title(model: Model, score: PatientScore, has_stability: bool) -> str:
-    low, high = score.interval
-    interval = "" if np.isnan(low) else f" (95% interval {low:z.2f} to {high:z.2f})"
-    parts = f"= map's mean {score.map_mean:+z.2f} + unmapped terms {score.unmapped:+z.2f}"
-    name = model.outcome_type.words.score
-    if np.isnan(score.probability):
-        lines = [f"{name} {score.decision_value:+z.2f}{interval}", parts]
-    else:
-        lines = [
-            f"Probability {score.probability:.2f}{interval}",
-            f"{name} {score.decision_value:+z.2f} {parts}",
-        ]
+    told, ends = model.outcome_type.tell(score.decision_value, score.interval, model.offset)
+    interval = "" if np.isnan(score.interval).any() else f" (95% interval {ends})"
+    lines = [
+        f"{told.capitalize()}{interval}",
+        f"{model.outcome_type.words.score} {score.decision_value:+z.2f} = map's mean "
+        f"{score.map_mean:+z.2f} + unmapped terms {score.unmapped:+z.2f}",
+    ]
     notes = [f"{model.verdict.label}."] if model.verdict else []
     if has_stability:
         notes.append("Unstable voxels are faded.")

@@ -6,7 +6,6 @@ from matplotlib.figure import Figure
 
 from VoxelRadiomicsLib.learning.candidates import sweep_name
 from VoxelRadiomicsLib.learning.drawing import GUIDE_LINE, Drawing, line_width
-from VoxelRadiomicsLib.learning.metrics import CHANCE
 from VoxelRadiomicsLib.learning.results import Analysis, Permutations
 
 
@@ -48,7 +47,7 @@ def _learning_curve(analysis: Analysis, table: pd.DataFrame) -> Drawing:
             table.patients, scores - table.sd, scores + table.sd, alpha=0.15, linewidth=0
         )
         axes.plot(table.patients, scores, "o-")
-        axes.axhline(CHANCE, **GUIDE_LINE)
+        axes.axhline(analysis.outcome.chance, **GUIDE_LINE)
         axes.set_ylim(top=1.02)
 
     caption = (
@@ -67,9 +66,9 @@ def _intervals(analysis: Analysis, names: list[str]) -> Drawing:
             colour = "C0" if name == analysis.saved else "0.35"
             axes.plot(score.interval, [place, place], color=colour)
             axes.plot(score.value, place, "o", color=colour)
-        axes.axvline(CHANCE, **GUIDE_LINE)
+        axes.axvline(analysis.outcome.chance, **GUIDE_LINE)
         axes.set(yticks=range(len(names)), yticklabels=names, ylim=(len(names) - 0.5, -0.5))
-        axes.set_xlim(min(axes.get_xlim()[0], 0.3), 1.02)
+        axes.set_xlim(min(axes.get_xlim()[0], analysis.outcome.chance - 0.2), 1.02)
 
     return Drawing("intervals", "Models and baselines on the same splits.", draw)
 
@@ -113,7 +112,7 @@ def _word_sweep(analysis: Analysis) -> Drawing:
         axes.fill_between(sizes, lows, highs, alpha=0.2, linewidth=0)
         axes.plot(sizes, [score.value for score in scores], "o-")
         axes.locator_params("x", integer=True)
-        axes.axhline(CHANCE, **GUIDE_LINE)
+        axes.axhline(analysis.outcome.chance, **GUIDE_LINE)
 
     caption = "Other dictionary sizes. Picking the best of these would be optimistic."
     return Drawing("word_sweep", caption, draw)

@@ -58,9 +58,12 @@ def _card(model: Model, term: Term, section: Section, patient: str) -> Drawing:
         overlay[section.maps["words"] == word] = (*word_colour(word), _OPACITY)
         example.imshow(overlay, interpolation="none")
         show_outline(example, section)
+        ratio = model.outcome_type.words.ratio
+        effect = (
+            f"{ratio} ratio {np.exp(term.coefficient):.2f}" if ratio else f"{term.coefficient:+.3g}"
+        )
         figure.suptitle(
-            f"Word {word}: {model.outcome_type.words.ratio} ratio {np.exp(term.coefficient):.2f} "
-            f"per SD of its share ({100 * term.scale:.1f}% of the ROI)",
+            f"Word {word}: {effect} per SD of its share ({100 * term.scale:.1f}% of the ROI)",
             fontsize=9,
         )
 

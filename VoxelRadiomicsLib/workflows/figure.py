@@ -73,13 +73,11 @@ def _score(results: Path, patient: str) -> PatientScore:
         """The results of release 0.1 have no intervals."""
         return float(table.numbers(header)[ids.index(patient)]) if table.find(header) else math.nan
 
-    scale = "decision" if math.isnan(cell("probability")) else "probability"
     return PatientScore(
         decision_value=cell("decision_value"),
         map_mean=cell("map_mean"),
         unmapped=cell("unmapped"),
-        probability=cell("probability"),
-        interval=(cell(f"{scale}_low"), cell(f"{scale}_high")),
+        interval=(cell("decision_low"), cell("decision_high")),
     )
 
 

@@ -30,7 +30,7 @@ class Vocabulary:
     raises: str
     """What red voxels raise."""
     ratio: str
-    """What a coefficient's exponential is a ratio of."""
+    """What a coefficient's exponential is a ratio of, if it is one."""
     regression: str
     """The ordinary model of such an outcome."""
     average: str
@@ -40,7 +40,7 @@ class Vocabulary:
     strata: tuple[str, str]
     """The headings of the rows of stratum 0 and 1."""
     ranking_metric: str
-    """The share of pairs that a score orders correctly."""
+    """The title of how well a score orders the patients."""
     options: str
     """The options that name such an outcome's columns."""
 
@@ -55,7 +55,11 @@ class Outcome(ABC):
     kind: ClassVar[str]
     """Its name in the model file."""
     ranking_metric: ClassVar[str]
-    """The main metric's name in metrics.csv. Chance is 0.5."""
+    """The name in metrics.csv of how well a score orders the patients."""
+    chance: ClassVar[float]
+    """That metric, for a score that knows nothing."""
+    shown_metrics: ClassVar[tuple[str, ...]]
+    """Those that the terminal shows."""
     has_intercept: ClassVar[bool]
     """False where adding a constant to all scores changes nothing."""
     words: ClassVar[Vocabulary]
@@ -115,6 +119,11 @@ class Outcome(ABC):
     def loss(self) -> Loss:
         """Return its likelihood, under which a score of 0 predicts the cohort's average."""
 
+    @property
+    def scale(self) -> float:
+        """What a score of 1 under that likelihood is in the score's own units."""
+        return 1.0
+
     def offset_without_model(self) -> float:
         """Return the `LinearFit.offset` with which a score of 0 predicts the cohort's average."""
         return 0.0
@@ -135,6 +144,17 @@ class Outcome(ABC):
         return np.full(np.shape(scores), np.nan)
 
     @classmethod
+    def predicted(cls, scores: Array, offset: float) -> Array | None:
+        """Return the outcome's own value that each score stands for, if it stands for one."""
+        return None
+
+    @classmethod
+    def tell(cls, score: float, interval: tuple[float, float], offset: float) -> tuple[str, str]:
+        """Return a patient's prediction, and its interval, in a few words each."""
+        low, high = interval
+        return f"score {score:+z.2f}", f"{low:z.2f} to {high:z.2f}"
+
+    @classmethod
     def cut_of(cls, training_scores: Array) -> float | None:
         """Return the score that parts high from low risk, if the model must store one."""
         return None
@@ -152,52 +172,40 @@ class Outcome(ABC):
     # Scoring
 
     @abstractmethod
-    def comparable(self) -> Array:
-        """Return, for each row of stratum 1, the rows that a good score puts below it."""
+    def ranking(self, values: Array, weights: Array | None = None) -> Array:
+        """Return how well the values order the rows, for each row of weights.
 
-    def concordance(self, values: Array, weights: Array | None = None) -> Array:
-        """Return the share of pairs that the values order correctly, for each row of weights.
-
-        Ties count half. Without a comparable pair the share is NaN.
+        It is NaN without a pair of rows whose outcomes can be compared.
         """
-        if weights is None:
-            weights = np.ones((1, len(self)))
-        cases = np.flatnonzero(self.strata)
-        comparable = self.comparable()
-        credit = comparable * (np.sign(values[cases, None] - values) + 1) / 2
-        agreeing = (weights[:, cases] @ credit * weights).sum(axis=1)
-        with np.errstate(invalid="ignore"):
-            return np.asarray(agreeing / self._pairs(comparable, weights))
 
-    def _pairs(self, comparable: Array, weights: Array) -> Array:
-        return np.asarray((weights[:, self.strata > 0] @ comparable * weights).sum(axis=1))
+    @abstractmethod
+    def pairs(self, weights: Array) -> Array:
+        """Return how many such pairs there are, for each row of weights."""
 
     def size_for(self, metric: str, weights: Array) -> Array:
         """Return how many pairs, or rows, a metric is the mean of, for each row of weights."""
-        if metric.startswith("brier"):
+        if metric.startswith(("brier", "r2", "mae", "mse")):
             return np.asarray(weights.sum(axis=1))
-        return self._pairs(self.comparable(), weights)
+        return self.pairs(weights)
 
     def typical_repeat(self, held_out: HeldOut) -> int:
         """Return the repeat of the folds whose score is the median, for showing single patients."""
         by_repeat = held_out.by_repeat(held_out.values)
-        return median_place([self.concordance(values)[0] for values in by_repeat])
+        return median_place([self.ranking(values)[0] for values in by_repeat])
 
     def metrics(
         self, held_out: HeldOut, fit: int, weights: Array, horizons: Sequence[float]
     ) -> dict[str, Array]:
         """Return each metric of one fit's held-out rows, for each row of their weights."""
         mask = held_out.masks[fit]
-        return {
-            self.ranking_metric: self.rows(mask).concordance(held_out.values[fit, mask], weights)
-        }
+        return {self.ranking_metric: self.rows(mask).ranking(held_out.values[fit, mask], weights)}
 
     @abstractmethod
     def metric_titles(self, horizons: Sequence[float]) -> dict[str, str]:
         """Return the titles of a model's further metrics, by name."""
 
     @abstractmethod
-    def brier_metric(self, horizons: Sequence[float]) -> str | None:
+    def error_metric(self, horizons: Sequence[float]) -> str | None:
         """Return the name of the metric by which a model must beat the cohort's average."""
 
     def calibration(self, held_out: HeldOut) -> dict[str, Estimate]:
@@ -230,6 +238,14 @@ class Outcome(ABC):
         """Return the columns of predictions.csv that come from the `typical_repeat`."""
 
     # Reporting
+
+    @abstractmethod
+    def count(self) -> str:
+        """Return how many patients there are, and how many cases if that applies, in words."""
+
+    @abstractmethod
+    def describe_metrics(self, horizons: Sequence[float]) -> str:
+        """Return the sentences of the methods that say how predictions were scored."""
 
     @abstractmethod
     def drawings(

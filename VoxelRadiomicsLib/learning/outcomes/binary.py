@@ -14,19 +14,21 @@ from VoxelRadiomicsLib.learning.drawing import Drawing
 from VoxelRadiomicsLib.learning.held_out import HeldOut
 from VoxelRadiomicsLib.learning.losses import Beyond, LogisticLoss, Loss
 from VoxelRadiomicsLib.learning.outcomes import binary_figures
-from VoxelRadiomicsLib.learning.outcomes.base import Outcome, Vocabulary
+from VoxelRadiomicsLib.learning.outcomes.base import Vocabulary
 from VoxelRadiomicsLib.learning.outcomes.hazards import Status
+from VoxelRadiomicsLib.learning.outcomes.paired import Paired
 from VoxelRadiomicsLib.learning.outcomes.parsing import read_groups, read_labels, too_few
 from VoxelRadiomicsLib.learning.regression import Estimate, over_repeats, regress
 from VoxelRadiomicsLib.learning.splits import smaller_class
 
 
 @dataclass(frozen=True, kw_only=True)
-class Binary(Outcome):
+class Binary(Paired):
     """A class for each row."""
 
     kind = "binary"
     ranking_metric = "auc"
+    shown_metrics = ("auc",)
     has_intercept = True
     words = Vocabulary(
         score="Decision value",
@@ -82,6 +84,11 @@ class Binary(Outcome):
             f"{offset:+.3f} gives them at the training prevalence."
         )
 
+    @classmethod
+    def tell(cls, score: float, interval: tuple[float, float], offset: float) -> tuple[str, str]:
+        probability, low, high = expit(np.array([score, *interval]) + offset)
+        return f"probability {probability:.2f}", f"{low:.2f} to {high:.2f}"
+
     def comparable(self) -> Array:
         return np.broadcast_to(self.labels == 0, (int(self.labels.sum()), len(self)))
 
@@ -125,10 +132,17 @@ class Binary(Outcome):
         return super().size_for(metric, weights)
 
     def metric_titles(self, horizons: Sequence[float]) -> dict[str, str]:
-        return {"brier": "Brier", "asb": "ASB"}
+        return {"brier": "Brier score", "asb": "ASB"}
 
-    def brier_metric(self, horizons: Sequence[float]) -> str:
+    def error_metric(self, horizons: Sequence[float]) -> str:
         return "brier"
+
+    def describe_metrics(self, horizons: Sequence[float]) -> str:
+        return (
+            "Discrimination was measured by the AUC, and probabilities by the Brier score and the "
+            "calibration slope and intercept. Sensitivity and specificity are for a probability "
+            "above the prevalence in the training patients."
+        )
 
     def calibration(self, held_out: HeldOut) -> dict[str, Estimate]:
         """The intercept is fitted with the slope held at 1. Above 0, risks are too low."""

@@ -14,7 +14,7 @@ from VoxelRadiomicsLib.learning.drawing import Drawing
 from VoxelRadiomicsLib.learning.held_out import HeldOut
 from VoxelRadiomicsLib.learning.losses import CoxLoss, Loss
 from VoxelRadiomicsLib.learning.outcomes import binary_figures, survival_figures
-from VoxelRadiomicsLib.learning.outcomes.base import Outcome, Vocabulary, median_place
+from VoxelRadiomicsLib.learning.outcomes.base import Vocabulary, median_place
 from VoxelRadiomicsLib.learning.outcomes.binary import Binary
 from VoxelRadiomicsLib.learning.outcomes.hazards import (
     BaselineHazard,
@@ -23,6 +23,7 @@ from VoxelRadiomicsLib.learning.outcomes.hazards import (
     status_at,
 )
 from VoxelRadiomicsLib.learning.outcomes.log_rank import log_rank_z
+from VoxelRadiomicsLib.learning.outcomes.paired import Paired
 from VoxelRadiomicsLib.learning.outcomes.parsing import (
     missing_cells,
     read_groups,
@@ -37,11 +38,12 @@ _ROUND_DIGITS = 2
 
 
 @dataclass(frozen=True, kw_only=True)
-class Survival(Outcome):
+class Survival(Paired):
     """An event or its absence for each row, with the follow-up time."""
 
     kind = "survival"
     ranking_metric = "c_index"
+    shown_metrics = ("c_index",)
     has_intercept = False
     words = Vocabulary(
         score="Log hazard ratio",
@@ -163,7 +165,7 @@ class Survival(Outcome):
             labels, followed = status_at(self.events, self.times, horizon)
             status = Binary(labels=labels, groups=self.groups).rows(mask)
             own_weights = weights * followed[mask]
-            found[f"auc_{horizon:g}"] = status.concordance(held_out.values[fit, mask], own_weights)
+            found[f"auc_{horizon:g}"] = status.ranking(held_out.values[fit, mask], own_weights)
             if held_out.offsets is not None:
                 errors = (1 - status.labels - self._survival(held_out, fit, horizon)[mask]) ** 2
                 with np.errstate(invalid="ignore"):
@@ -174,11 +176,24 @@ class Survival(Outcome):
         titles = {}
         for horizon in horizons:
             titles[f"auc_{horizon:g}"] = f"AUC at {horizon:g}"
-            titles[f"brier_{horizon:g}"] = f"Brier at {horizon:g}"
+            titles[f"brier_{horizon:g}"] = f"Brier score at {horizon:g}"
         return titles
 
-    def brier_metric(self, horizons: Sequence[float]) -> str | None:
+    def error_metric(self, horizons: Sequence[float]) -> str | None:
         return f"brier_{horizons[0]:g}" if horizons else None
+
+    def describe_metrics(self, horizons: Sequence[float]) -> str:
+        text = "Discrimination was measured by Harrell's C-index."
+        if horizons:
+            times = " and ".join(f"{horizon:g}" for horizon in horizons)
+            text += (
+                f" At {times}, the cumulative AUC and the Brier score were weighted by the inverse "
+                "Kaplan-Meier probability of not being censored."
+            )
+        return (
+            f"{text} Hazard ratios have Wald intervals, and proportional hazards were checked by "
+            "the score test of Schoenfeld's residuals against the rank of time."
+        )
 
     def assumption_checks(self, design: Array, coefficients: Array) -> dict[str, Array]:
         by_column = np.full(len(coefficients), np.nan)

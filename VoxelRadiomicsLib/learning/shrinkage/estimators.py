@@ -4,14 +4,14 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.learning.linear import LinearFit
 from VoxelRadiomicsLib.learning.scaling import one_thread
-from VoxelRadiomicsLib.learning.shrinkage.fitting import fit_binary, fit_survival
+from VoxelRadiomicsLib.learning.shrinkage.fitting import fit_binary, fit_continuous, fit_survival
 from VoxelRadiomicsLib.learning.survival_target import c_index, events_and_times
 from VoxelRadiomicsLib.runtime.errors import InputError
 
@@ -93,6 +93,40 @@ class ShrinkageClassifier(ClassifierMixin, _ShrinkageEstimator):
         """Return the predicted class, weighing errors in both classes equally."""
         positive = self._scores(X) > 0
         return np.asarray(self.classes_[positive.astype(int)])
+
+
+class ShrinkageRegressor(RegressorMixin, _ShrinkageEstimator):
+    """A calibrated ridge regression that penalises promising features the least.
+
+    This is a study's learner for a continuous outcome. Z-scores are clipped at 2.5, and missing
+    values (NaN) are imputed as the training mean.
+
+    Args:
+        random_state: Draws the folds that calibrate the score.
+
+    Attributes:
+        coef_, intercept_: `predict` in the columns' own units, for values within 2.5 SD of the
+            training mean. A value further out counts as if it lay at that limit.
+        linear_: The same on clipped z-scores, which is exact for every value.
+
+    >>> ShrinkageRegressor().fit(features, response).predict(new_features)
+    """
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit on a table. Rows that share a value of `groups` stay together in every fold."""
+        x, y = validate_data(
+            self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", y_numeric=True
+        )
+        with one_thread():
+            self.linear_ = fit_continuous(x, y, groups, self.random_state)
+        fit = self.linear_
+        self.coef_ = self._coefficients_in_own_units()
+        self.intercept_ = fit.offset + fit.intercept - self.coef_[fit.columns] @ fit.centres
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Return the predicted outcome."""
+        return self._scores(X) + self.linear_.offset
 
 
 class ShrinkageCox(_ShrinkageEstimator):

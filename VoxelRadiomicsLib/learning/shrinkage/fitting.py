@@ -8,6 +8,7 @@ import numpy as np
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.learning.linear import LinearFit, WithHeldOut
 from VoxelRadiomicsLib.learning.losses import CoxLoss, LogisticLoss, Loss
+from VoxelRadiomicsLib.learning.outcomes.continuous import Continuous
 from VoxelRadiomicsLib.learning.ridge import fit_ridge
 from VoxelRadiomicsLib.learning.scaling import centres_and_scales, standardised
 from VoxelRadiomicsLib.learning.shrinkage.calibration import calibrate
@@ -89,6 +90,24 @@ def fit_survival(
     return replace(fit, intercept=0.0)
 
 
+def fit_continuous(x: Array, values: Array, groups: Array | None, seed: int | None) -> LinearFit:
+    """Fit a calibrated score that gives the outcome when the fit's `offset`, the mean, is added.
+
+    Args:
+        x: By row and column. NaN marks a missing value.
+        values: Each row's outcome, in any unit.
+        groups: Each row's patient. Rows of one patient stay together in the folds that calibrate
+            the score. With None, each row is a patient.
+        seed: Draws those folds, which set the score's slope and intercept.
+
+    >>> fit = fit_continuous(x, response, groups=None, seed=0)
+    >>> predictions = fit.score(new_x) + fit.offset
+    """
+    outcome = Continuous(values=np.asarray(values, float), groups=_patients(groups, len(x)))
+    fit = _fit(x, outcome.loss(), _held_out(outcome.strata, outcome.groups, outcome.patients, seed))
+    return replace(fit.times(outcome.scale), offset=outcome.offset_without_model())
+
+
 def fit_uncalibrated(
     x: Array, loss: Loss, strata: Array, patients: Array, most_folds: int, seed: int | None
 ) -> WithHeldOut:
@@ -148,9 +167,8 @@ def _held_out(strata: Array, patients: Array, most_folds: int, seed: int | None)
 def _fit(x: Array, loss: Loss, held_out: Array) -> LinearFit:
     fit, held_out_scores = _ridge(x, loss, held_out)
     slope, intercept = calibrate(held_out_scores, loss)
-    return replace(
-        fit, coefficients=slope * fit.coefficients, intercept=intercept + slope * fit.intercept
-    )
+    fit = fit.times(slope)
+    return replace(fit, intercept=fit.intercept + intercept)
 
 
 def _ridge(x: Array, loss: Loss, held_out: Array) -> WithHeldOut:

@@ -1,5 +1,7 @@
 """The shrinkage learner in the words of a paper's methods section."""
 
+from VoxelRadiomicsLib.learning.outcomes.base import Outcome
+from VoxelRadiomicsLib.learning.outcomes.continuous import Continuous
 from VoxelRadiomicsLib.learning.shrinkage.calibration import LEAST_SLOPE, SLOPE_SD
 from VoxelRadiomicsLib.learning.shrinkage.fitting import CLIP, FOLDS
 from VoxelRadiomicsLib.learning.shrinkage.priors import (
@@ -9,25 +11,17 @@ from VoxelRadiomicsLib.learning.shrinkage.priors import (
 )
 
 
-def describe(is_survival: bool) -> str:
-    """Return four sentences that say how the model was fitted.
-
-    Args:
-        is_survival: Describe the Cox model rather than the logistic one.
-
-    >>> describe(is_survival=False)[:35]
-    'The features were converted to z-sc'
-    """
-    if is_survival:
-        model = "Cox model (Breslow ties)"
-        target = "the null model's martingale residuals"
-        target_again = "those residuals"
-        calibrated = "slope was"
-    else:
-        model = "logistic regression"
+def describe(kind: type[Outcome]) -> str:
+    """Return the sentences that say how a model of some kind of outcome was fitted."""
+    model = kind.words.regression
+    if kind.has_intercept:
         target = "the outcome"
         target_again = "the outcome"
         calibrated = "slope and intercept were"
+    else:
+        target = "the null model's martingale residuals"
+        target_again = "those residuals"
+        calibrated = "slope was"
     sentences = [
         f"The features were converted to z-scores and clipped at ±{CLIP:g}; constant "
         "features were left out.",
@@ -42,4 +36,6 @@ def describe(is_survival: bool) -> str:
         f"regression were recomputed; the slope had a normal prior of mean 0 and SD {SLOPE_SD:g}, "
         f"and a floor of {LEAST_SLOPE:g}.",
     ]
+    if kind is Continuous:
+        sentences.append("The outcome was taken as z-scores, with a residual variance of 1.")
     return " ".join(sentences)
