@@ -91,6 +91,7 @@ def test_a_variance_term_maps_each_voxels_squared_deviation():
 @dataclass(frozen=True)
 class UpperHalf:
     name: str = "upper"
+    suffix: str = "_upper"
 
     def applied_to(self, scan):
         voxels = scan.mask.voxels.copy()

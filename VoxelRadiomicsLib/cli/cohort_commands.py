@@ -12,6 +12,7 @@ from VoxelRadiomicsLib.cli.options import CohortTable, OutFolder, Overwrite, wit
 from VoxelRadiomicsLib.cli.study_options import (
     CLINICAL,
     COHORT,
+    CONTINUOUS,
     OUTCOME,
     SCHEDULER,
 )
@@ -57,7 +58,7 @@ def cohort(
     finish({}, f"{out}. Review it, then run: voxelradiomics check")
 
 
-@with_options(*OUTCOME, CLINICAL, *COHORT, *IMAGE, *WINDOW)
+@with_options(*OUTCOME, CONTINUOUS, CLINICAL, *COHORT, *IMAGE, *WINDOW)
 def check(cohort: CohortTable, *, options: dict[str, Any]) -> None:
     """List every problem of a cohort, before any long work."""
     with showing_progress() as progress:

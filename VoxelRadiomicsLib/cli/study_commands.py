@@ -29,7 +29,7 @@ from VoxelRadiomicsLib.cli.study_options import (
 def _summarise(study: "vr.Study") -> None:
     if analysis := study.analysis:
         metrics = study.metrics
-        is_main = metrics.metric.isin([analysis.outcome.ranking_metric, "p_value", "added_value_p"])
+        is_main = metrics.metric.isin([*analysis.outcome.shown_metrics, "p_value", "added_value_p"])
         show_table(metrics[is_main & (metrics.validation != "oob")])
         if "selection" in analysis.scores:
             print(

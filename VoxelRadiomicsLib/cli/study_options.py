@@ -25,6 +25,8 @@ CLINICAL = Option(
     "clinical", str, "COL,..", "Columns, or SUVmax, ATV, MTV and TLG, that radiomics must add to."
 )
 
+CONTINUOUS = Option("continuous", bool, "", "The outcome is a measurement, not a class.")
+
 OUTCOME = (
     Option("outcome", str, "COL", "The column to predict."),
     Option("time", str, "COL", "Follow-up times, for survival."),
@@ -42,6 +44,7 @@ OUTCOME = (
 COHORT = (
     PRESET,
     IMAGES,
+    Option("ring", float, "MM", "Also measure the shell of this width around the ROI."),
     Option(
         "pooling",
         str,
@@ -51,6 +54,7 @@ COHORT = (
     SCHEDULER,
 )
 MODEL = (
+    CONTINUOUS,
     Option(
         "learner",
         str,

@@ -5,16 +5,14 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from VoxelRadiomicsLib.cohort.grouping import across_groups, same_patient
 from VoxelRadiomicsLib.cohort.image_facts import ImageFacts, facts_of_scan
 from VoxelRadiomicsLib.cohort.patients import Cohort, Patient
 from VoxelRadiomicsLib.cohort.roster import Roster
 from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.images.grid import Array
-from VoxelRadiomicsLib.images.masks import Mask
 from VoxelRadiomicsLib.measuring.channels import Channel, Channels
+from VoxelRadiomicsLib.measuring.regions import TUMOUR, dice
 from VoxelRadiomicsLib.model.grading import odd_scans
 from VoxelRadiomicsLib.model.plausibility import refuse_implausible
 from VoxelRadiomicsLib.model.scan_profile import ScanProfile, profile_of
@@ -32,7 +30,11 @@ def check_patients(cohort: Cohort, channels: Channels, workers: Workers) -> Rost
     roster = Roster(cohort, channels)
     # The windows play no part in a check.
     settings = [
-        [channel.name, channel.settings.to_dict() | {"features": None, "radius": None}]
+        [
+            channel.name,
+            repr(channel.region),
+            channel.settings.to_dict() | {"features": None, "radius": None},
+        ]
         for channel in channels
     ]
     tasks = [
@@ -77,15 +79,9 @@ def _look_at(patient: Patient, channels: Channels, threads: int | None) -> dict[
         raise InputError(" ".join(faults))
     lead = masks[channels.leading.name]
     rows = {
-        name: replace(own, overlap=_dice(lead, masks[name])).row() for name, own in facts.items()
+        name: replace(own, overlap=dice(lead, masks[name])).row() for name, own in facts.items()
     }
     return {"facts": rows, "profiles": profiles}
-
-
-def _dice(first: Mask, second: Mask) -> float:
-    shared = np.count_nonzero(first.voxels & second.on(first.grid)) * first.grid.voxel_volume
-    both = sum(mask.voxels.sum() * mask.grid.voxel_volume for mask in (first, second))
-    return float(min(2 * shared / both, 1))
 
 
 def repeated_scans(roster: Roster, groups: Array) -> list[str]:
@@ -108,10 +104,14 @@ def repeated_scans(roster: Roster, groups: Array) -> list[str]:
 def settle_bins(roster: Roster) -> None:
     """Refuse bins that are too wide for the cohort, and fix those of normalised MRI."""
     for channel in roster.channels:
-        facts = roster.facts_of(channel.name)
+        if channel.name != channel.image:
+            continue  # An image's ring shares its bins.
+        regions = roster.channels.of_images([channel.image]).names
+        facts = [own for name in regions for own in roster.facts_of(name)]
         low = min(own.minimum for own in facts)
         high = max(own.maximum for own in facts)
-        if sum(own.too_coarse for own in facts) > len(facts) / 2:
+        drawn = roster.facts_of(channel.name)
+        if sum(own.too_coarse for own in drawn) > len(drawn) / 2:
             raise _too_coarse(channel, low, high)
         if _shares_bins(channel.settings):
             span = (
@@ -139,10 +139,12 @@ def _note_findings(roster: Roster, patient: Patient) -> None:
     for name, facts in roster.facts[patient.id].items():
         if facts.too_coarse:
             roster.note(patient, f"{name} varies by less than one bin, so it shows no texture.")
-        if facts.overlap is not None and facts.overlap < _LOW_OVERLAP:
-            dice = f"Dice {facts.overlap:.2f}"
-            roster.note(patient, f"The ROIs of {name} and {lead} disagree ({dice}).")
-        if facts.reading_notes:
+        channel = roster.channels[name]
+        if channel.region == TUMOUR and facts.overlap is not None and facts.overlap < _LOW_OVERLAP:
+            roster.note(
+                patient, f"The ROIs of {name} and {lead} disagree (Dice {facts.overlap:.2f})."
+            )
+        if facts.reading_notes and name == channel.image:
             roster.note(patient, f"{name}: {patient.without_paths(facts.reading_notes)}")
         if count := facts.non_finite_voxels:
             roster.note(patient, f"{name} has {count} NaN or infinite voxels, left out.")

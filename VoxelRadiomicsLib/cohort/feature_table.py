@@ -28,6 +28,7 @@ from VoxelRadiomicsLib.files.tables import Table, TableLike, read_table
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.measuring.channels import Channel, Channels
 from VoxelRadiomicsLib.measuring.columns import Column
+from VoxelRadiomicsLib.measuring.regions import TUMOUR, region_named
 from VoxelRadiomicsLib.model.training_set import TrainingSet
 from VoxelRadiomicsLib.runtime.errors import InputError, refuse_all
 from VoxelRadiomicsLib.runtime.ownership import provenance_of
@@ -166,6 +167,11 @@ def channels_that_made(table: Table) -> Channels:
     record = provenance_of(table.path, table.digest)
     if record.get("command") not in ("extract", "run"):
         return Channels()
-    channels = [Channel(name, Settings.from_dict(own)) for name, own in record["images"].items()]
-    # Results folders of format 1 name no lead: it was the first image.
+    settings = {name: Settings.from_dict(own) for name, own in record["images"].items()}
+    # Results folders of format 1 name no regions, and no lead: it was the first image.
+    regions = record.get("regions", [[name, TUMOUR.name, None] for name in settings])
+    channels = [
+        Channel(image, settings[image], region_named(name, width, settings[image].modality))
+        for image, name, width in regions
+    ]
     return Channels(tuple(channels), record.get("lead", channels[0].name))

@@ -103,7 +103,7 @@ def map_patient(request: MapRequest, threads: int | None) -> Mapped:
     stable = result.stable_voxels
     sample = None
     if stable and result.can_be_stable:
-        sample = sample_voxels(maps, stable, scans, model.channels.leading.settings.margin)
+        sample = sample_voxels(maps, stable, scans)
     means = result.parts
     return Mapped(
         prediction=replace(result, maps=None),

@@ -13,6 +13,7 @@ from VoxelRadiomicsLib.cohort.roster import Roster
 from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.files.tables import Table
 from VoxelRadiomicsLib.learning.results import CLINICAL
+from VoxelRadiomicsLib.measuring.regions import width_of
 from VoxelRadiomicsLib.model.model import Model
 from VoxelRadiomicsLib.runtime.errors import InputError, refuse_all
 from VoxelRadiomicsLib.runtime.ownership import provenance_of, read_provenance
@@ -38,6 +39,12 @@ def refuse_other_settings(model: Model, table: Table) -> None:
                 for key, value in model.images[name].to_dict().items()
                 if key not in _OF_ONE_COHORT and theirs[key] != value
             ]
+    in_table = {width for _, _, width in record.get("regions", ()) if width}
+    in_model = {width for own in model.channels if (width := width_of(own.region))}
+    if in_table and in_model and in_table != in_model:
+        differences.append(
+            f"the ring is {min(in_table):g} mm in the table, and {min(in_model):g} in the model"
+        )
     refuse_all(
         f"The features in '{table.path}' were computed with other settings. Give predict the "
         "cohort table instead, and it computes them as the model needs",

@@ -30,6 +30,8 @@ class Section:
     images: dict[str, Array]
     maps: dict[str, Array]
     """Those that the patient has of "decision", "stability", "stable" and "words"."""
+    tumour: Array
+    """Whether each pixel is in the first image's ROI."""
 
 
 def widest_plane(
@@ -96,7 +98,9 @@ def picture_of(plane: Grid, image: sitk.Image, interpolator: int = sitk.sitkLine
 
 def section_at(plane: Grid, scans: Mapping[str, Scan], maps: Mapping[str, sitk.Image]) -> Section:
     """Return the images, interpolated, and the maps, voxel by voxel."""
+    first, *_ = scans.values()
     return Section(
+        tumour=first.mask.on(plane)[0],
         images={name: picture_of(plane, scan.image) for name, scan in scans.items()},
         maps={
             name: picture_of(plane, image, sitk.sitkNearestNeighbor) for name, image in maps.items()

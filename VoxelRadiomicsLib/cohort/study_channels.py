@@ -29,7 +29,17 @@ def channels_of(cohort: Cohort, stated: Stated, study: StudyOptions | None) -> C
             settings = _settings(cohort, name, stated.common, sections.get(plain(name), {}), study)
         channels.append(Channel(name, settings))
     channels.sort(key=lambda channel: -_ANATOMY_SHOWN[channel.settings.modality])
-    return Channels(tuple(channels), lead=channels[0].name)
+    drawn = Channels(tuple(channels), lead=channels[0].name)
+    return _with_rings(drawn, study.ring) if study and study.ring else drawn
+
+
+def _with_rings(drawn: Channels, width_mm: float) -> Channels:
+    if any(channel.settings.margin for channel in drawn):
+        raise InputError("A margin already reaches outside the ROI. Choose it or a ring.")
+    channels = drawn.with_rings(width_mm)
+    if taken := set(drawn.names) & set(channels.names[len(drawn) :]):
+        raise InputError(f"The table has an image called {min(taken)}, as a ring would be.")
+    return channels
 
 
 def _sections(cohort: Cohort, stated: Stated) -> dict[str, dict[str, Any]]:

@@ -56,10 +56,8 @@ class VoxelSample:
     """Each image around the most typical of those voxels."""
 
 
-def sample_voxels(
-    maps: Maps, stable: Layer, scans: Mapping[str, Scan], margin: float
-) -> VoxelSample:
-    """Measure a sample of the decision map's voxels. `margin` is how far the ROI was grown."""
+def sample_voxels(maps: Maps, stable: Layer, scans: Mapping[str, Scan]) -> VoxelSample:
+    """Measure a sample of the decision map's voxels."""
     decision = maps.decision
     count = len(decision.voxels)
     random = np.random.default_rng(0)
@@ -76,7 +74,7 @@ def sample_voxels(
         values = _values_at(scan.image, around, order=1)
         columns[Measure("intensity", name)] = values[:, 0]
         columns[Measure("heterogeneity", name)] = values.std(axis=1, where=is_in_roi)
-    columns[Measure("depth")] = _depths(roi)[indices] - margin
+    columns[Measure("depth")] = _depths(maps.outline.grid.image(maps.outline.voxels))[indices]
     table = np.column_stack(list(columns.values())).astype(np.float32)
 
     is_measured = np.isfinite(table).all(axis=1)
@@ -114,7 +112,7 @@ def _values_at(image: sitk.Image, points: Array, order: int) -> Array:
 
 
 def _depths(roi: sitk.Image) -> Array:
-    """Return the distance, in mm, from each voxel of the ROI to the nearest on its surface."""
+    """Return the distance, in mm, to the ROI's nearest surface voxel. Outside, it is negative."""
     # A lone slice has no surface above or below it.
     rim = [int(size > 1) for size in roi.GetSize()]
     distances = sitk.SignedMaurerDistanceMap(

@@ -14,6 +14,7 @@ C_GRID = tuple(10 ** (step / 3 - 1) for step in range(10))
 LEARNERS = ("shrinkage", "sparse")
 
 _MOST_WORDS = 250
+_WIDEST_RING_MM = 50
 _FEWEST_IN_A_CLASS = 4
 _C_TOLERANCE = 0.1
 """The grid is printed rounded, so a C this close to one of its values, relatively, means that."""
@@ -55,6 +56,8 @@ class StudyOptions:
     """The column for leave-one-centre-out validation; by default, one called centre or center."""
     images: Sequence[str] = ()
     """The images to use; by default, all in the table."""
+    ring: float | None = None
+    """The width in mm of a shell around the ROI, measured in each image as a region of its own."""
     image_sets: Sequence[str] = ()
     """Further models, each on some of the images, such as "PET+CT"."""
     pooling: Sequence[str] = ("mean",)
@@ -122,6 +125,16 @@ class StudyOptions:
         if self.choose is not None:
             self._set("choose", _point_of_the_grid(self.choose))
         self._check_pooling()
+        if self.ring is not None:
+            self._check_ring()
+
+    def _check_ring(self) -> None:
+        width = number("ring", self.ring, positive=True)
+        if width > _WIDEST_RING_MM:
+            raise InputError(f"A ring can be up to {_WIDEST_RING_MM} mm wide, not {width:g}.")
+        if "words" in self.pooling:
+            raise InputError("Visual words take no ring. Their ROI is grown with --margin instead.")
+        self._set("ring", width)
 
     def _check_continuous(self) -> None:
         unused = [name for name in ("time", "positive", "surrogate") if getattr(self, name)]

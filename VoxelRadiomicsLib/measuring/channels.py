@@ -2,35 +2,10 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any
 
 from VoxelRadiomicsLib.config.settings import Settings
-from VoxelRadiomicsLib.images.scan import Scan
-
-
-class RegionRule(Protocol):
-    """Makes a region from the ROI that was drawn."""
-
-    @property
-    def name(self) -> str:
-        """The region's name in channels' names and in the model file."""
-
-    def applied_to(self, scan: Scan) -> Scan:
-        """Return the scan with this region as its ROI."""
-
-
-@dataclass(frozen=True)
-class Tumour:
-    """The ROI as it was drawn."""
-
-    name: str = "tumour"
-
-    def applied_to(self, scan: Scan) -> Scan:
-        return scan
-
-
-TUMOUR = Tumour()
-REGIONS: dict[str, RegionRule] = {TUMOUR.name: TUMOUR}
+from VoxelRadiomicsLib.measuring.regions import TUMOUR, RegionRule, Ring
 
 
 @dataclass(frozen=True)
@@ -45,7 +20,7 @@ class Channel:
     @property
     def name(self) -> str:
         """The start of its columns' names."""
-        return self.image if self.region == TUMOUR else f"{self.image}_{self.region.name}"
+        return self.image + self.region.suffix
 
 
 @dataclass(frozen=True)
@@ -83,9 +58,9 @@ class Channels:
         return {channel.image: channel.settings for channel in self.members}
 
     def first_of(self, modality: str) -> Channel | None:
-        """Return the first channel of a modality, if there is one."""
+        """Return the tumour's first channel of a modality, if there is one."""
         for channel in self.members:
-            if channel.settings.modality == modality:
+            if channel.settings.modality == modality and channel.region == TUMOUR:
                 return channel
         return None
 
@@ -97,11 +72,16 @@ class Channels:
             return Channels(kept, self.lead)
         return Channels(kept, names[0] if names else None)
 
+    def with_rings(self, width_mm: float) -> "Channels":
+        """Return these, and after them the ring around each one's ROI."""
+        rings = (replace(own, region=Ring(width_mm, own.settings.modality)) for own in self.members)
+        return Channels((*self.members, *rings), self.lead)
+
     def with_options(self, only: str | None = None, **options: Any) -> "Channels":
-        """Return these with further settings for every channel, or `only` for the one named."""
+        """Return these with further settings for every channel, or `only` for one image's."""
         members = tuple(
             replace(channel, settings=channel.settings.with_options(**options))
-            if only in (None, channel.name)
+            if only in (None, channel.image)
             else channel
             for channel in self.members
         )

@@ -98,7 +98,7 @@ class StoredMeasurements:
         def key_of(channel: Channel) -> list[Any]:
             # One entry gathers all the features that were ever asked for.
             settings = channel.settings.to_dict() | {"features": None}
-            return [image_keys[channel.image], channel.region.name, settings]
+            return [image_keys[channel.image], repr(channel.region), settings]
 
         self._channels = channels
         self._entries = {own.name: Entry("features", key_of(own), "measuring") for own in channels}

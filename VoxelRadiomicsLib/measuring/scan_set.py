@@ -58,6 +58,7 @@ class ScanSet:
         self.undefined: dict[str, dict[str, int]] = {}
         """By channel and feature, the voxels at which a pooled feature is undefined."""
         self._scans = scans
+        self._in_region: dict[str, Scan] = {}
         self._joint = joint
         self._sweep_files = sweep_files or {}
         self._keeps_voxels = keeps_voxels
@@ -67,8 +68,10 @@ class ScanSet:
 
     def scan(self, channel: str) -> Scan:
         """Return a channel's image, with the channel's region as its ROI."""
-        own = self.channels[channel]
-        return own.region.applied_to(self._scans[own.image])
+        if channel not in self._in_region:
+            own = self.channels[channel]
+            self._in_region[channel] = own.region.applied_to(self._scans[own.image])
+        return self._in_region[channel]
 
     @cached_property
     def outline(self) -> Mask:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from VoxelRadiomicsLib.images.grid import Array
+from VoxelRadiomicsLib.images.masks import Mask
 from VoxelRadiomicsLib.learning.scaling import one_thread
 from VoxelRadiomicsLib.measuring.columns import Column
 from VoxelRadiomicsLib.measuring.poolings import project
@@ -20,8 +21,9 @@ from VoxelRadiomicsLib.model.fusion import Fusion
 from VoxelRadiomicsLib.model.groups import TermGroup
 from VoxelRadiomicsLib.model.layer import Layer
 from VoxelRadiomicsLib.model.refits import Refits
-from VoxelRadiomicsLib.model.stability import RefitEvidence, agreement, comparable
+from VoxelRadiomicsLib.model.stability import ChannelEvidence, RefitEvidence, agreement, comparable
 from VoxelRadiomicsLib.model.terms import Term
+from VoxelRadiomicsLib.model.territories import Territories, territories_of
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Maps:
     """By group of terms."""
     stability: Layer | None
     words: Layer | None
+    outline: Mask
+    """The tumour as it was drawn."""
 
 
 def back_project(
@@ -62,9 +66,9 @@ def back_project(
         groups: Those that get a map of their own.
         refits: Given these, there is a stability map too.
     """
-    domain = scans.outline.grown(scans.channels.leading.settings.margin).cropped()
-    voxels = np.flatnonzero(domain.voxels)
-    decision = Layer(domain.grid, voxels, np.full(len(voxels), intercept))
+    territories = territories_of(scans)
+    voxels = territories.voxels
+    decision = Layer(territories.grid, voxels, np.full(len(voxels), intercept))
     all_terms = [*terms, *(refits.spare_terms if refits else ())]
     place_of = {term.column: place for place, term in enumerate(all_terms)}
     refit_weights, shifts = comparable(refits) if refits else (None, None)
@@ -79,24 +83,36 @@ def back_project(
         if refit_weights is not None:
             kept = RefitEvidence(refit_weights[:, places], source.voxel_count)
         whole, by_group = _summed(source, own_terms, values, weights, kept)
-        fusion = Fusion(whole.grid, whole.voxels, domain.grid)
+        fusion = Fusion(whole.grid, whole.voxels, territories.grid)
         if kept:
-            evidence.append((fusion, kept))
+            territory = territories.of(source.part)
+            evidence.append(ChannelEvidence(kept, fusion, territory, territories.gain(source.part)))
         is_of_refits_only = bool(places) and min(places) >= len(terms)
         if is_of_refits_only and source.part != WORDS:
             continue
-        carried, constant = fusion.carry(whole.values, voxels)
+        carried, constant = _carried(whole.values, fusion, territories, source.part)
         decision.values[:] += carried
         partial[source.part] = PartialMap(whole, carried.astype(np.float32), constant)
         for name, own in by_group.items():
-            carried, _ = fusion.carry(own, voxels)
+            carried, _ = _carried(own, fusion, territories, source.part)
             contributions[name] = decision.with_values(carried.astype(np.float32))
 
     stability = None if shifts is None else agreement(decision, shifts, evidence)
     words = None
     if scans.dictionary:
         words = Layer(scans.joint.grid, scans.joint.voxels, scans.words + 1)
-    return Maps(decision, partial, contributions, stability, words)
+    return Maps(decision, partial, contributions, stability, words, territories.outline)
+
+
+def _carried(
+    values: Array, fusion: Fusion, territories: Territories, part: str
+) -> tuple[Array, float]:
+    """Return a map at the decision map's voxels, with its own mean and 0 outside its region."""
+    is_own = territories.of(part)
+    in_region, constant = fusion.carry(values, territories.voxels[is_own])
+    carried = np.zeros(len(is_own))
+    carried[is_own] = territories.gain(part) * in_region
+    return carried, constant
 
 
 def _group_weights(

@@ -10,7 +10,7 @@ from VoxelRadiomicsLib.learning.judging import judge
 from VoxelRadiomicsLib.learning.results import CLINICAL, Analysis, Fitted
 from VoxelRadiomicsLib.measuring.channels import Channels
 from VoxelRadiomicsLib.model.groups import group_terms
-from VoxelRadiomicsLib.model.model import Model
+from VoxelRadiomicsLib.model.model import LOWEST_COLOUR_LIMIT, Model
 from VoxelRadiomicsLib.model.refits import Refits
 from VoxelRadiomicsLib.model.terms import Term
 from VoxelRadiomicsLib.model.training_set import Span, TrainingSet, blurred_span
@@ -52,6 +52,7 @@ def freeze(
         risk_cut=analysis.outcome.cut_of(fitted.values),
         baseline=analysis.outcome.baseline(fitted.values, analysis.horizons),
         horizons=analysis.horizons,
+        colour_limit=float(f"{LOWEST_COLOUR_LIMIT * analysis.outcome.scale:.2g}"),
         training=(scans or TrainingSet()).with_rows(_features(fitted)),
     )
 

@@ -33,7 +33,8 @@ from VoxelRadiomicsLib.runtime.errors import InputError, blaming, suggestion
 from VoxelRadiomicsLib.runtime.progress import Progress, silent
 
 LOWEST_COLOUR_LIMIT = 2.0
-"""Evidence of under 2, which is odds or a hazard of about 7 to 1, never gets the full colour."""
+"""Evidence of under 2, which is odds or a hazard of about 7 to 1, never gets the full colour. For a
+continuous outcome, this is in its SDs."""
 
 
 @dataclass(frozen=True, kw_only=True)

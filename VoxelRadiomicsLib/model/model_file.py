@@ -11,9 +11,10 @@ from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.learning.outcomes import OUTCOME_TYPES
 from VoxelRadiomicsLib.learning.outcomes.hazards import BaselineHazard
 from VoxelRadiomicsLib.learning.verdict import Finding, Verdict
-from VoxelRadiomicsLib.measuring.channels import REGIONS, Channel, Channels
+from VoxelRadiomicsLib.measuring.channels import Channel, Channels
 from VoxelRadiomicsLib.measuring.columns import Column
 from VoxelRadiomicsLib.measuring.dictionary import Dictionary
+from VoxelRadiomicsLib.measuring.regions import region_named, width_of
 from VoxelRadiomicsLib.model.consistency import check_consistency
 from VoxelRadiomicsLib.model.groups import TermGroup
 from VoxelRadiomicsLib.model.migrations import migrate
@@ -114,7 +115,9 @@ def _record_of(model: Model) -> ModelRecord:
             for name, settings in model.images.items()
         },
         channels=[
-            ChannelRecord(image=channel.image, region=channel.region.name)
+            ChannelRecord(
+                image=channel.image, region=channel.region.name, ring_mm=width_of(channel.region)
+            )
             for channel in model.channels
         ],
         lead=model.channels.lead,
@@ -133,7 +136,11 @@ def _record_of(model: Model) -> ModelRecord:
 def _model_of(record: ModelRecord) -> Model:
     settings = {name: Settings.from_dict(options) for name, options in record.images.items()}
     channels = tuple(
-        Channel(channel.image, settings[channel.image], REGIONS[channel.region])
+        Channel(
+            channel.image,
+            settings[channel.image],
+            region_named(channel.region, channel.ring_mm, settings[channel.image].modality),
+        )
         for channel in record.channels
     )
     return Model(

@@ -93,6 +93,12 @@ class Prediction:
         return self._probability(self.decision_value, 0.0)
 
     @property
+    def predicted(self) -> float | None:
+        """The predicted value of a continuous outcome. None for any other."""
+        value = self.outcome_type.predicted(np.array(self.decision_value), self.offset)
+        return None if value is None else float(value)
+
+    @property
     def probability_interval(self) -> tuple[float, float] | None:
         """`score_interval` as probabilities. None for a survival model."""
         if self.score_interval is None:

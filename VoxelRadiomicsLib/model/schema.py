@@ -90,6 +90,7 @@ class ChannelRecord(_Record):
 
     image: str
     region: str
+    ring_mm: PositiveFloat | None = None
 
 
 class DictionaryRecord(_Record):

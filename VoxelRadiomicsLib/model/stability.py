@@ -1,6 +1,7 @@
 """How many of a model's refits agree with its decision map, voxel by voxel."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -47,17 +48,28 @@ def comparable(refits: Refits) -> tuple[Array, Array]:
     return refits.coefficients / sizes[:, None], refits.shifts / sizes
 
 
-def agreement(
-    decision: Layer, shifts: Array, channels: Sequence[tuple[Fusion, RefitEvidence]]
-) -> Layer:
+class ChannelEvidence(NamedTuple):
+    """One channel's part in the refits' maps."""
+
+    evidence: RefitEvidence
+    fusion: Fusion
+    territory: Array
+    """Whether it reaches each voxel of the decision map."""
+    gain: float
+
+
+def agreement(decision: Layer, shifts: Array, channels: Sequence[ChannelEvidence]) -> Layer:
     """Return the share of refits whose evidence has the decision map's sign at each voxel."""
     shares = np.empty(len(decision.voxels))
     for start in range(0, len(shares), _VOXELS_IN_A_CHUNK):
         part = slice(start, start + _VOXELS_IN_A_CHUNK)
         at = decision.voxels[part]
         evidence = np.tile(shifts.astype(np.float32), (len(at), 1))
-        for fusion, own in channels:
-            own.add_to(evidence, fusion, at)
+        for channel in channels:
+            is_own = channel.territory[part]
+            own = np.zeros((np.count_nonzero(is_own), len(shifts)), np.float32)
+            channel.evidence.add_to(own, channel.fusion, at[is_own])
+            evidence[is_own] += channel.gain * own
         evidence *= np.sign(decision.values[part, None]).astype(np.float32)
         shares[part] = np.count_nonzero(evidence > 0, axis=1) / len(shifts)
     return decision.with_values(shares)

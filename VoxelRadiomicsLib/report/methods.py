@@ -7,11 +7,17 @@ import numpy as np
 from VoxelRadiomicsLib.config.colours import STABLE_AGREEMENT
 from VoxelRadiomicsLib.learning.outcomes.continuous import Continuous
 from VoxelRadiomicsLib.learning.results import CLINICAL, Analysis
+from VoxelRadiomicsLib.measuring.regions import AIR_HU, AIR_SHARE_IN_MRI, AIR_SUV, APART, Ring
 from VoxelRadiomicsLib.report.image_methods import preparation, windows
 from VoxelRadiomicsLib.report.study import Study
 from VoxelRadiomicsLib.runtime.version import __version__
 
 _CLUSTERINGS = {"kmeans": "k-means", "gmm": "a diagonal Gaussian mixture"}
+_AIR = {
+    "ct": f"up to {AIR_HU} HU",
+    "pet": f"up to {AIR_SUV:g} SUV",
+    "mr": f"up to {AIR_SHARE_IN_MRI:.0%} of the way from the darkest value to the tumour's median",
+}
 _POOLINGS = {
     "mean": "Each map was pooled over the ROI by its mean",
     "variance": "Each map was pooled over the ROI by its variance",
@@ -29,6 +35,7 @@ class Methods:
     cohort: str
     images: list[str]
     readers: str
+    regions: str
     pooling: str
     candidates: str
     missing: str
@@ -45,7 +52,7 @@ class Methods:
         paragraphs = [
             [self.cohort],
             *([image] for image in self.images),
-            [self.readers, self.pooling],
+            [self.readers, self.regions, self.pooling],
             [self.clinical, self.missing],
             [self.candidates, self.learner, self.refits],
             [self.design, self.metrics, self.intervals, self.tests],
@@ -62,6 +69,7 @@ def methods(study: Study) -> Methods:
         cohort=_cohort(study),
         images=[f"{preparation(name, own)} {windows(own)}" for name, own in images.items()],
         readers=_readers(study),
+        regions=_regions(study),
         pooling=_pooling(study, trained) if trained and study.roster else "",
         candidates=_candidates(study, trained) if trained else "",
         missing=_missing(study),
@@ -103,13 +111,31 @@ def _readers(study: Study) -> str:
     if roster is None:
         return ""
     sentences = []
-    for name in roster.channels.names:
+    for name in roster.channels.by_image:
         dice = [own.readers_dice for own in roster.facts_of(name) if own.readers_dice is not None]
         if dice:
             sentences.append(
                 f"For {len(dice)} patients, the {name} ROI was the intersection of two readers' "
                 f"masks (median Dice coefficient {np.median(dice):.2f})."
             )
+    return " ".join(sentences)
+
+
+def _regions(study: Study) -> str:
+    channels = study.model.channels
+    sentences = []
+    if rings := [own.region for own in channels if isinstance(own.region, Ring)]:
+        air = [_AIR[str(ring.modality)] for ring in rings if ring.modality in _AIR]
+        without = f", without air ({'; '.join(dict.fromkeys(air))})" if air else ""
+        sentences.append(
+            f"Each image of the tumour was also measured in the {rings[0].width_mm:g} mm outside "
+            f"its ROI{without}, as a region of its own."
+        )
+    if apart := [own.name for own in channels if own.region == APART]:
+        sentences.append(
+            f"The masks of {', '.join(apart)} marked another region than the tumour, which was "
+            f"that of {channels.lead}."
+        )
     return " ".join(sentences)
 
 

@@ -13,6 +13,7 @@ from VoxelRadiomicsLib.images.grid import Array
 
 Window = tuple[float, float]
 
+_SHARE_WITHOUT_SURROUNDINGS = 0.92
 _SOFT_TISSUE_HU = (-160, 240)
 _WINDOW_PERCENTILES = (0.5, 99.8)
 
@@ -54,8 +55,11 @@ def show_decision(axes: Any, section: Section, limit: float) -> None:
 
 
 def show_outline(axes: Any, section: Section) -> None:
-    """Draw the edge of the ROI."""
-    axes.contour(np.isfinite(section.maps["decision"]), [0.5], colors="C4", linewidths=0.6)
+    """Draw the edge of the map, and the tumour's if the map reaches well beyond it."""
+    is_mapped = np.isfinite(section.maps["decision"])
+    axes.contour(is_mapped, [0.5], colors="C4", linewidths=0.6)
+    if 0 < section.tumour.sum() < _SHARE_WITHOUT_SURROUNDINGS * is_mapped.sum():
+        axes.contour(section.tumour, [0.5], colors="C4", linewidths=0.6, linestyles="dashed")
 
 
 def colour_bar(axes: Any, colours: Any, unit: str) -> None:

@@ -122,6 +122,10 @@ class Study:
             "probability_low": model.outcome_type.probability(low, model.offset),
             "probability_high": model.outcome_type.probability(high, model.offset),
         }
+        for name, own in (("predicted", scores), ("predicted_low", low), ("predicted_high", high)):
+            predicted = model.outcome_type.predicted(own, model.offset)
+            if predicted is not None:
+                columns[name] = predicted
         for horizon, survival in model.survival(scores).items():
             columns[f"survival_{horizon:g}"] = survival
         for name, companion in model.companions.items():

@@ -7,6 +7,7 @@ from VoxelRadiomicsLib.cohort.checking import check_patients, repeated_scans, se
 from VoxelRadiomicsLib.cohort.clinical import named_columns
 from VoxelRadiomicsLib.cohort.cohort_table import as_in_table, read_cohort
 from VoxelRadiomicsLib.cohort.patients import Cohort
+from VoxelRadiomicsLib.cohort.regions import channels_by_region
 from VoxelRadiomicsLib.cohort.roster import Roster
 from VoxelRadiomicsLib.cohort.study_channels import channels_of
 from VoxelRadiomicsLib.config.stated import Stated
@@ -14,6 +15,7 @@ from VoxelRadiomicsLib.config.study_options import StudyOptions
 from VoxelRadiomicsLib.files.tables import Table, TableLike, read_table
 from VoxelRadiomicsLib.learning.outcomes.parsing import read_groups
 from VoxelRadiomicsLib.measuring.channels import Channels
+from VoxelRadiomicsLib.measuring.regions import width_of
 from VoxelRadiomicsLib.runtime.errors import refuse_all
 from VoxelRadiomicsLib.runtime.output_folder import PathLike
 from VoxelRadiomicsLib.runtime.workers import Workers
@@ -46,6 +48,9 @@ class Opened:
     def checked(self, workers: Workers) -> Roster:
         """Look at every patient, and settle the bins. The files must have been hashed."""
         roster = check_patients(self.cohort, self.channels, workers)
+        by_region = channels_by_region(roster)
+        if by_region != self.channels:
+            roster = check_patients(self.cohort, by_region, workers)
         settle_bins(roster)
         return roster
 
@@ -76,4 +81,5 @@ def open_cohort(source: TableLike, stated: Stated, *, is_study: bool = True) -> 
 def channels_record(channels: Channels) -> dict[str, Any]:
     """Return what provenance.json says of the images."""
     images = {name: settings.to_dict() for name, settings in channels.by_image.items()}
-    return {"images": images, "lead": channels.lead}
+    regions = [[own.image, own.region.name, width_of(own.region)] for own in channels]
+    return {"images": images, "lead": channels.lead, "regions": regions}

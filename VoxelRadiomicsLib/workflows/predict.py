@@ -31,6 +31,7 @@ from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.learning.held_out import HeldOut
 from VoxelRadiomicsLib.learning.outcomes import outcome_type_of
 from VoxelRadiomicsLib.learning.outcomes.base import Outcome
+from VoxelRadiomicsLib.learning.outcomes.continuous import Continuous
 from VoxelRadiomicsLib.learning.outcomes.parsing import inherited_positive
 from VoxelRadiomicsLib.learning.outcomes.survival import Survival
 from VoxelRadiomicsLib.learning.results import CLINICAL, COMBINED, Analysis
@@ -106,10 +107,12 @@ def predict_cohort(
     else:
         model_files = [Path(model)]
         model = load_model(model)
+    is_continuous = model.outcome_type is Continuous
     options = StudyOptions(
         outcome=outcome,
         time=time,
         horizon=horizon,
+        continuous=is_continuous and not time,
         positive=inherited_positive(model.positive) if positive is None else positive,
         group=group,
         seed=seed,

@@ -13,7 +13,6 @@ from VoxelRadiomicsLib.cohort.patients import Patient
 from VoxelRadiomicsLib.cohort.results_folder import APPLIED_MODEL, COHORT_POINTER, cohort_pointer
 from VoxelRadiomicsLib.cohort.roster import Roster
 from VoxelRadiomicsLib.files.tables import Table, frame_bytes
-from VoxelRadiomicsLib.model.model import LOWEST_COLOUR_LIMIT
 from VoxelRadiomicsLib.model.model_file import model_json
 from VoxelRadiomicsLib.report.study import Study
 from VoxelRadiomicsLib.report.study_page import study_report
@@ -96,14 +95,15 @@ def map_cohort(
         tasks.append(mapping_task(request, roster))
     study.mapped = workers.all_results(MAPPING, tasks)
     limit = np.percentile([own.extreme for own in study.mapped], _PERCENTILE_OF_PATIENTS)
-    study.model = replace(model, colour_limit=max(float(f"{limit:.2g}"), LOWEST_COLOUR_LIMIT))
+    study.model = replace(model, colour_limit=max(float(f"{limit:.2g}"), model.colour_limit))
 
 
 def _gallery_rows(study: Study) -> set[int]:
     """Take the surest and the most mistaken held-out predictions of both outcomes."""
     at_each_end = GALLERY_SIZE // 4
     rows: set[int] = set()
-    for _, own in study.predictions.groupby("outcome"):
+    assert study.analysis is not None
+    for _, own in study.predictions.groupby(study.analysis.outcome.strata):
         ranked = own.sort_values("held_out_decision_value", kind="stable").index
         rows |= {*ranked[:at_each_end], *ranked[-at_each_end:]}
     return rows

@@ -1,0 +1,112 @@
+"""The regions in which an image can be measured."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+import SimpleITK as sitk
+from scipy.ndimage import grey_erosion
+
+from VoxelRadiomicsLib.images.grid import Array, Grid
+from VoxelRadiomicsLib.images.masks import Mask
+from VoxelRadiomicsLib.images.scan import Scan
+from VoxelRadiomicsLib.runtime.errors import InputError
+
+# Air lies under these. Lung, at about -800 HU, is tissue.
+AIR_HU = -900
+AIR_SUV = 0.05
+AIR_SHARE_IN_MRI = 0.05
+"""Of the way from the image's darkest value to the tumour's median."""
+
+
+class RegionRule(Protocol):
+    """Makes a region from the ROI that was drawn."""
+
+    @property
+    def name(self) -> str:
+        """The kind of region, in the model file."""
+
+    @property
+    def suffix(self) -> str:
+        """What follows the image's name in the channel's."""
+
+    def applied_to(self, scan: Scan) -> Scan:
+        """Return the scan with this region as its ROI."""
+
+
+@dataclass(frozen=True)
+class AsDrawn:
+    """The image's own mask."""
+
+    name: str
+    suffix: str = ""
+
+    def applied_to(self, scan: Scan) -> Scan:
+        return scan
+
+
+TUMOUR = AsDrawn("tumour")
+APART = AsDrawn("apart")
+"""A mask that marks another region than the tumour, such as a ring made by hand."""
+
+
+@dataclass(frozen=True)
+class Ring:
+    """The voxels whose centres lie within some millimetres outside the ROI, and are not air."""
+
+    width_mm: float
+    modality: str | None
+    name: str = "ring"
+    suffix: str = "_ring"
+
+    def applied_to(self, scan: Scan) -> Scan:
+        margin = math.ceil(self.width_mm / min(scan.grid.spacing)) + 1
+        box = scan.grid.box_around(scan.mask.grid.corners(), margin)
+        grid = scan.grid.cropped(box)
+        tumour = scan.mask.on(grid)
+        values = sitk.GetArrayViewFromImage(scan.image)[box]
+        ring = _within(self.width_mm, tumour, grid) & ~tumour & (values > self._air(scan))
+        if not ring.any():
+            raise InputError(
+                f"The {self.width_mm:g} mm ring around the ROI has no voxel of tissue. Widen it, "
+                f"for voxels of {grid.voxel_size} mm, or use a scan that reaches beyond the ROI."
+            )
+        return replace(scan, mask=Mask(ring, grid).cropped())
+
+    def _air(self, scan: Scan) -> float:
+        """Return the value up to which a voxel is air. Other images do not tell."""
+        if self.modality == "mr":
+            darkest = float(np.nanmin(sitk.GetArrayViewFromImage(scan.image)))
+            return darkest + AIR_SHARE_IN_MRI * (float(np.median(scan.roi_values())) - darkest)
+        return {"ct": AIR_HU, "pet": AIR_SUV}.get(str(self.modality), -math.inf)
+
+
+def _within(distance: float, voxels: Array, grid: Grid) -> Array:
+    """Measure to the faces of the voxels, not their centres, so that thick slices count rightly."""
+    squares = np.where(voxels, 0, np.inf).astype(np.float32)
+    for axis, spacing in enumerate(grid.spacing[::-1]):
+        reach = math.floor(distance / spacing + 0.5)
+        gaps = spacing * np.maximum(np.abs(np.arange(-reach, reach + 1)) - 0.5, 0)
+        along_axis = np.expand_dims(-(gaps**2), [other for other in range(3) if other != axis])
+        squares = grey_erosion(squares, structure=along_axis, mode="constant", cval=np.inf)
+    return np.asarray(squares <= distance**2)
+
+
+def region_named(name: str, width_mm: float | None, modality: str | None) -> RegionRule:
+    """Return the region that a file describes."""
+    if name == Ring.name and width_mm:
+        return Ring(width_mm, modality)
+    return {TUMOUR.name: TUMOUR, APART.name: APART}[name]
+
+
+def width_of(region: RegionRule) -> float | None:
+    """Return a ring's width in mm, and None for any other region."""
+    return region.width_mm if isinstance(region, Ring) else None
+
+
+def dice(first: Mask, second: Mask) -> float:
+    """Return the Dice coefficient of two masks on any grids."""
+    shared = np.count_nonzero(first.voxels & second.on(first.grid)) * first.grid.voxel_volume
+    both = sum(mask.voxels.sum() * mask.grid.voxel_volume for mask in (first, second))
+    return float(min(2 * shared / both, 1))
