@@ -260,3 +260,20 @@ def test_no_command_replaces_the_table_that_it_reads(cohort):
     ):
         cli(*arguments, "--out", cohort, "--overwrite", status=2)
     assert cohort.read_bytes() == before
+
+
+def test_a_cache_that_is_deleted_at_every_stage_changes_no_result(cohort, tmp_path, new_cache):
+    options = {"pooling": "words,mean", "words": 3, "threads": 1, **cohorts.QUICK}
+    cache = new_cache()
+    vr.run_study(cohort, "event", tmp_path / "kept", **options)
+    stages = set()
+
+    def progress(stage, share):
+        if stage not in stages:
+            stages.add(stage)
+            for kind in set(cache.iterdir()) - {cache / "kernels"}:
+                shutil.rmtree(kind, ignore_errors=True)
+
+    vr.run_study(cohort, "event", tmp_path / "deleted", progress=progress, **options)
+    assert "Counting words" in stages
+    assert files_in(tmp_path / "deleted") == files_in(tmp_path / "kept")

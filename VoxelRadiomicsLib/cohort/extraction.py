@@ -37,25 +37,32 @@ class Extraction:
 def extract(
     roster: Roster,
     columns: Sequence[Column],
-    with_voxels: bool,
+    voxel_folder: Path | None,
     workers: Workers,
     sweep_files: SweepFiles | None = None,
 ) -> Extraction:
-    """Measure the columns, and perhaps the joint voxels. A patient who fails leaves the roster."""
+    """Measure the columns. A patient who fails leaves the roster.
+
+    Given a folder, the joint voxels go there, for the cache may be deleted while they are needed.
+    """
+    voxel_files = {}
+    if voxel_folder:
+        voxel_files = {own.id: voxel_folder / f"{own.row}.npy" for own in roster.patients}
     stored = {own.id: StoredMeasurements(roster.channels, own.key) for own in roster.patients}
     sweep_files = sweep_files or {}
     due = []
     tasks = []
     for patient in roster.patients:
         own_files = sweep_files.get(patient.id)
-        if task := _task(roster, patient, stored[patient.id], columns, with_voxels, own_files):
+        voxel_file = voxel_files.get(patient.id)
+        if task := _task(roster, patient, stored[patient.id], columns, voxel_file, own_files):
             due.append(patient)
             tasks.append(task)
     for place, result in workers.as_done("Extracting features", tasks):
         if isinstance(result, Failure):
             roster.leave_out(due[place], result)
         else:
-            stored[due[place].id].add(result)
+            stored[due[place].id].add(result, voxel_files.get(due[place].id))
     roster.refuse_if_none_left()
     for patient in roster.patients:
         _record_counts(roster, patient, stored[patient.id], columns)
@@ -63,7 +70,7 @@ def extract(
     return Extraction(
         columns={column: np.array([own[column] for own in measured], float) for column in columns},
         measured=measured,
-        voxel_files=[stored[id_].voxel_file for id_ in roster.ids],
+        voxel_files=[voxel_files[id_] for id_ in roster.ids if voxel_folder],
         sweep_files=[sweep_files.get(id_, {}) for id_ in roster.ids],
     )
 
@@ -73,15 +80,14 @@ def _task(
     patient: Patient,
     stored: StoredMeasurements,
     columns: Sequence[Column],
-    with_voxels: bool,
+    voxel_file: Path | None,
     sweep_files: Mapping[str, Path] | None,
 ) -> Task[Measured] | None:
     """Return the work that a patient still needs, if any."""
     known = stored.values
     lacking = [column for column in columns if column not in known]
-    if with_voxels and not stored.has_voxels():
+    if voxel_file and not stored.fetch_voxels(voxel_file):
         channels = roster.channels
-        voxel_file = stored.voxel_file
     elif lacking:
         channels = stored.channels_of(lacking)
         voxel_file = None

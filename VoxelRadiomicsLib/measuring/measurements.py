@@ -1,6 +1,9 @@
 """Measuring one patient for a study, and keeping the result in the cache."""
 
+import os
+import shutil
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -10,7 +13,7 @@ from VoxelRadiomicsLib.measuring.channels import Channel, Channels
 from VoxelRadiomicsLib.measuring.columns import Column
 from VoxelRadiomicsLib.measuring.poolings import measure
 from VoxelRadiomicsLib.measuring.scan_set import ScanSet
-from VoxelRadiomicsLib.runtime.cache import Entry, file_digest, replacing
+from VoxelRadiomicsLib.runtime.cache import Entry, file_digest, mark_used, replacing
 
 
 @dataclass
@@ -124,20 +127,34 @@ class StoredMeasurements:
             if _owner(column, self._channels) == name
         }
 
-    def has_voxels(self) -> bool:
-        """Tell whether the file of joint voxels is there, and whole."""
-        is_there = self.voxel_file.is_file()
-        return is_there and file_digest(self.voxel_file) == self._voxel_digest.read()
+    def fetch_voxels(self, target: Path) -> bool:
+        """Give a run its own joint voxels, which outlast the cache. Tell whether they are whole."""
+        with suppress(OSError):
+            _link(self.voxel_file, target)
+            mark_used(self.voxel_file)
+            return file_digest(target) == self._voxel_digest.read()
+        return False
 
     def channels_of(self, columns: Sequence[Column]) -> Channels:
         """Return the channels that must be read to measure some columns."""
         owners = {_owner(column, self._channels) for column in columns}
         return self._channels.of_images({self._channels[name].image for name in owners})
 
-    def add(self, measured: Measured) -> None:
-        """Store what a task found."""
+    def add(self, measured: Measured, voxels: Path | None) -> None:
+        """Store what a task found, and the `voxels` if it wrote them."""
         for name, found in measured.by_channel.items():
             self.by_channel[name].update(found)
             self._entries[name].write(self.by_channel[name].to_json())
-        if measured.voxel_digest:
+        if voxels and measured.voxel_digest:
+            with suppress(OSError):
+                _link(voxels, self.voxel_file)
             self._voxel_digest.write(measured.voxel_digest)
+
+
+def _link(source: Path, target: Path) -> None:
+    """Give a file a second name or, on another disk, a copy."""
+    with replacing(target) as draft:
+        try:
+            os.link(source, draft)
+        except OSError:
+            shutil.copyfile(source, draft)

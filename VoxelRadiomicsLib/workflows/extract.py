@@ -67,7 +67,7 @@ def extract_features(
         Workers(study_options.threads, study_options.scheduler, progress) as workers,
     ):
         roster = opened.checked(workers)
-        found = extract(roster, columns, False, workers).columns
+        found = extract(roster, columns, None, workers).columns
         table = with_ids(roster.ids, {column.name: values for column, values in found.items()})
         folder.write("features.csv", frame_bytes(table))
         folder.write("status.csv", frame_bytes(roster.status()))

@@ -80,7 +80,8 @@ def run_study(
         opened.refuse_problems()
         data.outcome.rows(roster.rows).refuse_too_few(study_options)
         columns = [*plan.columns, *biomarkers]
-        extraction = extract(roster, columns, "words" in study_options.pooling, workers)
+        voxel_folder = folder.scratch if "words" in study_options.pooling else None
+        extraction = extract(roster, columns, voxel_folder, workers)
         data = data.rows(roster.rows)
         measured = {column: extraction.columns[column] for column in biomarkers}
         data = replace(data, clinical=data.clinical | measured)
