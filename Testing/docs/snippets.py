@@ -17,6 +17,9 @@ def blocks(page, language):
 
 def lay_out(folder):
     table = pd.read_csv(cohorts.pet_ct_cohort(folder / "scans", 12))
+    new = pd.read_csv(cohorts.pet_ct_cohort(folder / "new", 18))[12:]
+    paths = {header: "new/" + new[header] for header in ("PET_image", "CT_image", "mask")}
+    new.assign(**paths).to_csv(folder / "new.csv", index=False)
     table[["patient_id", "event", "days", "age"]].to_csv(folder / "clinical.csv", index=False)
     batch = {
         "ID": table.patient_id,
