@@ -29,6 +29,7 @@ from pydicom.uid import (
 from VoxelRadiomicsLib.files.itk_files import scratch_folder
 
 FRAME = generate_uid(entropy_srcs=["frame"])
+STUDY = generate_uid(entropy_srcs=["study"])
 SPACING, ORIGIN = (2.0, 2.0, 3.0), (-10.0, -12.0, 30.0)
 IDENTIFIERS = {
     "PatientName": "Secretname^Given",
@@ -45,7 +46,7 @@ def dataset(**tags):
 
 def save(path, **tags):
     made = dataset(
-        **IDENTIFIERS | {"SOPInstanceUID": generate_uid(), "StudyInstanceUID": FRAME} | tags
+        **IDENTIFIERS | {"SOPInstanceUID": generate_uid(), "StudyInstanceUID": STUDY} | tags
     )
     made.file_meta = FileMetaDataset()
     made.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from VoxelRadiomicsLib.report.study import Study
     from VoxelRadiomicsLib.workflows.check import check_cohort
     from VoxelRadiomicsLib.workflows.cohort import build_cohort
+    from VoxelRadiomicsLib.workflows.cohort_maps import cohort_feature_maps
+    from VoxelRadiomicsLib.workflows.export import export_map
     from VoxelRadiomicsLib.workflows.extract import cohort_region_features, extract_features
     from VoxelRadiomicsLib.workflows.figure import patient_figure
     from VoxelRadiomicsLib.workflows.fit import fit_table
@@ -58,6 +60,8 @@ _HOMES = {
     "report.study": ("Study",),
     "workflows.check": ("check_cohort",),
     "workflows.cohort": ("build_cohort",),
+    "workflows.cohort_maps": ("cohort_feature_maps",),
+    "workflows.export": ("export_map",),
     "workflows.extract": ("cohort_region_features", "extract_features"),
     "workflows.figure": ("patient_figure",),
     "workflows.fit": ("fit_table",),
@@ -88,8 +92,10 @@ __all__ = [
     "__version__",
     "build_cohort",
     "check_cohort",
+    "cohort_feature_maps",
     "cohort_region_features",
     "correct_partial_volume",
+    "export_map",
     "extract_features",
     "feature_maps",
     "fit_table",

@@ -1,5 +1,6 @@
 import csv
 import tarfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import VoxelRadiomicsLib as vr
 from Testing.dicom_files import series
 from Testing.support import DATA, array_of, needs_data, rotation
 from VoxelRadiomicsLib.files.images import open_image
+from VoxelRadiomicsLib.files.itk_files import scratch_folder
 from VoxelRadiomicsLib.files.masks import read_mask
 from VoxelRadiomicsLib.files.scans import read_scan
 
@@ -19,12 +21,11 @@ def voxels_of(path, dose=None):
     return array_of(open_image(path, "image", dose))
 
 
-def test_a_series_equals_simpleitks_reading(tmp_path):
-    series(tmp_path, STORED, rotation(20, 10, -30), RescaleIntercept=-1024)
-    ours, theirs = (
-        open_image(tmp_path, "image"),
-        sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(tmp_path))),
-    )
+def test_a_series_equals_simpleitks_reading():
+    with scratch_folder() as folder:
+        series(Path(folder), STORED, rotation(20, 10, -30), RescaleIntercept=-1024)
+        ours = open_image(folder, "image")
+        theirs = sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(folder))
     np.testing.assert_array_equal(array_of(ours), array_of(theirs))
     for part in ("GetOrigin", "GetSpacing", "GetDirection"):
         assert getattr(ours, part)() == pytest.approx(getattr(theirs, part)(), abs=1e-5)

@@ -2,6 +2,7 @@
 
 import time
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import SimpleITK as sitk
 import VoxelRadiomicsLib as vr
 from Testing.support import array_of, ball, cli, image_of, rotation, saved
 from VoxelRadiomicsLib.config.catalogue import MAP_FAMILIES
+from VoxelRadiomicsLib.files.itk_files import read_with_itk, scratch_folder
 from VoxelRadiomicsLib.files.masks import read_mask
 
 VALUES = np.random.default_rng(0).normal(50, 20, (10, 12, 14)).astype(np.float32)
@@ -62,7 +64,7 @@ def test_a_hot_voxel_of_an_oblique_image_keeps_its_place(tmp_path, ending, optio
     image, mask = (image_of(a, *GEOMETRY, rotation(25, -10, 40)) for a in (values, ROI))
     files = saved(tmp_path / f"image.{ending}", image), saved(tmp_path / f"mask.{ending}", mask)
     cli("maps", *files, "--features", "filter_Intensity", "--out", tmp_path / "out", *options)
-    result = sitk.ReadImage(tmp_path / "out/filter_Intensity.nrrd")
+    result = read_with_itk(tmp_path / "out/filter_Intensity.nrrd")
     hottest = np.argwhere(array_of(result) > 60).mean(axis=0)[::-1]
     assert result.TransformContinuousIndexToPhysicalPoint(hottest.tolist()) == pytest.approx(
         image.TransformIndexToPhysicalPoint((6, 7, 4)), abs=0.05
@@ -242,8 +244,10 @@ def test_activity_given_as_suv_is_refused():
 @pytest.mark.parametrize("ending", ["nii", "nii.gz", "nrrd", "mha"])
 @pytest.mark.parametrize("compressed", [False, True])
 def test_a_truncated_image_is_detected(tmp_path, ending, compressed):
-    sitk.WriteImage(IMAGE, str(file := tmp_path / f"image.{ending}"), compressed)
-    file.write_bytes(file.read_bytes()[:-300])
+    file = tmp_path / f"image.{ending}"
+    with scratch_folder() as folder:
+        sitk.WriteImage(IMAGE, str(whole := Path(folder, file.name)), compressed)
+        file.write_bytes(whole.read_bytes()[:-300])
     with pytest.raises(vr.InputError, match="Cannot read the image"):
         means(file)
 

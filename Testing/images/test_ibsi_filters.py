@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import SimpleITK as sitk
 
 import VoxelRadiomicsLib as vr
 from Testing.features.test_ibsi import meets
 from Testing.support import DATA, array_of, needs_data
+from VoxelRadiomicsLib.files.itk_files import read_with_itk
 
 pytestmark = needs_data
 STATISTICS = {
@@ -58,7 +58,7 @@ def test_all_response_maps_are_within_one_percent():
     errors = {}
     for row in rows_of("phase1_tests.csv"):
         phantom, expected = (
-            sitk.ReadImage(DATA / "ibsi2" / row["phantom"]),
+            read_with_itk(DATA / "ibsi2" / row["phantom"]),
             array_of(DATA / "ibsi2" / row["response_map"]),
         )
         settings = vr.Settings(filters={"it": filter_of(row)}, features="filter_it")

@@ -21,6 +21,7 @@ for command in (
     image_commands.maps,
     image_commands.features,
     image_commands.compare,
+    image_commands.export,
     cohort_commands.cohort,
     cohort_commands.check,
     cohort_commands.extract,

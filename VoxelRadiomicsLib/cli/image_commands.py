@@ -27,6 +27,10 @@ Image = Annotated[
 Mask = Annotated[
     Path, typer.Argument(metavar="MASK", help="A label image, .seg.nrrd, RTSTRUCT or SEG.")
 ]
+ImageOrCohort = Annotated[Path, typer.Argument(metavar="IMAGE|COHORT.csv")]
+MaskUnlessCohort = Annotated[
+    Path | None, typer.Argument(metavar="[MASK]", help="Leave out for a cohort.")
+]
 
 
 def _one_scan(image: Path, mask: Path, options: dict[str, Any]) -> tuple["ImageFiles", Settings]:
@@ -48,19 +52,42 @@ def _one_scan(image: Path, mask: Path, options: dict[str, Any]) -> tuple["ImageF
     return files, stated.for_one_image(known)
 
 
-@with_options(*IMAGE, *WINDOW, *ONE_SCAN)
+def _refuse_options_of_other_job(is_one_image: bool, options: dict[str, Any]) -> None:
+    job = "one image" if is_one_image else "a cohort"
+    of_other_job = (IMAGES, SCHEDULER) if is_one_image else ONE_SCAN
+    if unused := [option.name for option in of_other_job if option.name in options]:
+        raise InputError(f"{', '.join(unused)} would not be used for {job}.")
+
+
+def _cohort_maps(cohort: Path, out: Path, overwrite: bool, options: dict[str, Any]) -> None:
+    with showing_progress() as progress:
+        from VoxelRadiomicsLib.workflows.cohort_maps import cohort_feature_maps
+
+        _, roster = cohort_feature_maps(
+            cohort, out=out, overwrite=overwrite, progress=progress, **options
+        )
+    finish(roster.failures, f"the maps of {len(roster.patients)} patients to {out}")
+
+
+@with_options(*IMAGE, *WINDOW, *ONE_SCAN, IMAGES, SCHEDULER)
 def maps(
-    image: Image,
-    mask: Mask,
-    out: OutFolder,
+    image: ImageOrCohort,
+    mask: MaskUnlessCohort = None,
     *,
+    out: OutFolder,
     options: dict[str, Any],
     input_grid: Annotated[
         bool, typer.Option("--input-grid", help="Save on the image's own whole grid.")
     ] = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Compute one image's feature maps."""
+    """Compute the feature maps of one image or of a cohort. A cohort's run can be resumed."""
+    _refuse_options_of_other_job(mask is not None, options)
+    if mask is None:
+        if input_grid:
+            raise InputError("input_grid would not be used for a cohort.")
+        _cohort_maps(image, out, overwrite, options)
+        return
     files, settings = _one_scan(image, mask, options)
     with showing_progress() as progress:
         from VoxelRadiomicsLib.workflows.maps import save_feature_maps
@@ -80,10 +107,8 @@ def maps(
 
 @with_options(*IMAGE, *REGION, *ONE_SCAN, IMAGES, SCHEDULER)
 def features(
-    image: Annotated[Path, typer.Argument(metavar="IMAGE|COHORT.csv")],
-    mask: Annotated[
-        Path | None, typer.Argument(metavar="[MASK]", help="Leave out for a cohort.")
-    ] = None,
+    image: ImageOrCohort,
+    mask: MaskUnlessCohort = None,
     *,
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The table to write.")],
     options: dict[str, Any],
@@ -96,10 +121,7 @@ def features(
     from VoxelRadiomicsLib.files.tables import table_bytes
     from VoxelRadiomicsLib.runtime.ownership import write_file
 
-    job = "one image" if mask else "a cohort"
-    of_other_job = (IMAGES, SCHEDULER) if mask else ONE_SCAN
-    if unused := [option.name for option in of_other_job if option.name in options]:
-        raise InputError(f"{', '.join(unused)} would not be used for {job}.")
+    _refuse_options_of_other_job(mask is not None, options)
     with showing_progress() as progress:
         if mask is None:
             from VoxelRadiomicsLib.workflows.extract import cohort_region_features
@@ -121,6 +143,25 @@ def features(
             failures = {}
     write_file(out, content, overwrite, inputs)
     finish(failures, out)
+
+
+def export(
+    source: Annotated[Path, typer.Argument(metavar="MAP.nrrd", help="A decision or feature map.")],
+    like: Annotated[
+        Path, typer.Option(metavar="SERIES", help="The scan. If it is not DICOM, NIfTI is written.")
+    ],
+    out: OutFolder,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="X", help="Also write the voxels at or above this.")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a map as a DICOM Parametric Map, and a part of it as SEG and RTSTRUCT."""
+    from VoxelRadiomicsLib.workflows.export import export_map
+
+    with showing_progress():
+        files = export_map(source, like=like, out=out, threshold=threshold, overwrite=overwrite)
+    finish({}, f"{', '.join(file.name for file in files)} to {out}")
 
 
 @with_options(*IMAGE, *WINDOW, SEED)

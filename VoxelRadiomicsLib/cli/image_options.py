@@ -37,7 +37,7 @@ IMAGE = (
     Option(
         "modality",
         str,
-        "ct|pet|mr",
+        "ct|pet|mr|adc|dose",
         "Sets the spacing and bins. Without it: the native grid, 32 bins.",
     ),
     Option("spacing", str, "MM|X,Y,Z|native", "Voxel size; 0 keeps an axis.", _spacing),

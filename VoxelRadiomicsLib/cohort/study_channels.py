@@ -14,7 +14,7 @@ from VoxelRadiomicsLib.measuring.channels import Channel, Channels
 from VoxelRadiomicsLib.runtime.errors import InputError, blaming, first_few, suggestion
 from VoxelRadiomicsLib.runtime.names import plain
 
-_ANATOMY_SHOWN: dict[str | None, int] = {"ct": 2, "mr": 1, None: 1, "pet": 0}
+_ANATOMY_SHOWN: dict[str | None, int] = {"ct": 2, "mr": 1, None: 1, "pet": 0, "adc": 0, "dose": -1}
 """How well each modality shows anatomy. The best image leads."""
 _SETTINGS_OF_A_KIND = ("modality", "bin_width", "bin_count")
 _MOST_PATIENTS_SHOWN = 5
@@ -70,7 +70,8 @@ def _settings(
         in_cohort=True,
     )
     for_all = common.get("modality")
-    if known.modality and for_all and str(for_all).lower() != known.modality and not is_told:
+    suitable = ("mr", "adc") if known.modality == "mr" else (known.modality,)
+    if known.modality and for_all and str(for_all).lower() not in suitable and not is_told:
         raise InputError(
             f"the modality {for_all} does not suit {name}. "
             "Set each image's under 'images:' in --settings."
@@ -79,8 +80,8 @@ def _settings(
     if study and not known.modality and not has_settings:
         raise InputError(
             "neither the name nor DICOM tags say what kind of image it is, and the grid and the "
-            "bins depend on that. Start its name with PET, CT, MR, T1 or T2, or give it a "
-            "--modality, a --bin-width or a --bin-count."
+            "bins depend on that. Start its name with PET, CT, MR, T1, T2, ADC or dose, or give "
+            "it a --modality, a --bin-width or a --bin-count."
         )
     settings = resolve(
         common,
@@ -102,6 +103,8 @@ def _tagged_modality(cohort: Cohort, name: str) -> str | None:
         if tagged := patient.images[name].tagged_modality():
             patients_of.setdefault(tagged, []).append(patient.id)
     named = modality_of_name(name)
+    if named == "adc" and set(patients_of) <= {"mr"}:
+        return named  # DICOM files an ADC map under MR.
     if len({named, *patients_of} - {None}) > 1:
         found = "; ".join(
             f"{modality.upper()} for {first_few(ids, _MOST_PATIENTS_SHOWN)}"

@@ -39,6 +39,22 @@ MODALITIES: dict[str | None, Modality] = {
         name_starts=("pet",),
     ),
     "mr": Modality(spacing=1.0, dicom_tag="MR", name_starts=("mr", "t1", "t2")),
+    # DICOM files an ADC map under MR, so only a name or a setting can tell.
+    "adc": Modality(
+        spacing=2.0,
+        unit="10^-6 mm^2/s",
+        bin_width=25.0,
+        bin_origin=0.0,
+        name_starts=("adc", "mradc", "mriadc"),
+    ),
+    "dose": Modality(
+        spacing=2.0,
+        unit="Gy",
+        bin_width=1.0,
+        bin_origin=0.0,
+        dicom_tag="RTDOSE",
+        name_starts=("dose", "rtdose"),
+    ),
 }
 
 USUAL_NAMES = ("PET", "CT", "T1", "T2FS")
@@ -65,8 +81,6 @@ def modality_of_tag(tag: str | None) -> str | None:
 
 def _leading_modality(name: str) -> tuple[str | None, str]:
     """Return the modality that a plain name starts with, and the rest of the name."""
-    for key, modality in MODALITIES.items():
-        for start in modality.name_starts:
-            if name.startswith(start):
-                return key, name.removeprefix(start)
-    return None, name
+    starts = {start: key for key, own in MODALITIES.items() for start in own.name_starts}
+    longest = max(filter(name.startswith, starts), key=len, default="")
+    return starts.get(longest), name.removeprefix(longest)

@@ -59,7 +59,7 @@ class Settings:
     """
 
     modality: str | None = None
-    """"ct" (in HU), "pet" (in SUV), "mr", or None for any other intensity scale."""
+    """"ct" (in HU), "pet" (in SUV), "mr", "adc", "dose" (in Gy), or None for any other scale."""
     spacing: float | Sequence[float] | str | None = None
     """Voxel size in mm, as one number or (x, y, z), where 0 keeps an axis; or "native"."""
     interpolation: str = "spline"

@@ -132,11 +132,14 @@ def feature_maps(
     return maps_of_scan(read_scan(image, mask, settings, fat=fat, body=body), settings, progress)
 
 
-def maps_of_scan(scan: Scan, settings: Settings, progress: Progress) -> FeatureMaps:
-    """As `feature_maps`, for an image that has been read."""
+def maps_of_scan(
+    scan: Scan, settings: Settings, progress: Progress, strict: bool = True
+) -> FeatureMaps:
+    """As `feature_maps`, for an image that was read. If `strict`, too coarse bins are refused."""
     progress("Preparing the image", 0.0)
     region = prepare_region(scan, settings)
-    refuse_coarse_bins(region, settings)
+    if strict:
+        refuse_coarse_bins(region, settings)
     progress("Preparing the image", 1.0)
     voxels, table = voxel_features(region, settings, progress, np.float32)
     radii = np.array(region.radii(settings)[::-1])

@@ -14,13 +14,12 @@ from VoxelRadiomicsLib.files.masks import MaskFile, open_mask, read_drawn, read_
 from VoxelRadiomicsLib.files.opened import OpenedImage
 from VoxelRadiomicsLib.images.deconvolving import deconvolve
 from VoxelRadiomicsLib.images.fat import fat_values
-from VoxelRadiomicsLib.images.grid import Array, Grid
+from VoxelRadiomicsLib.images.grid import Grid
 from VoxelRadiomicsLib.images.masks import Mask, intersection
 from VoxelRadiomicsLib.images.normalising import correct_bias, normalise
 from VoxelRadiomicsLib.images.scan import Scan
+from VoxelRadiomicsLib.images.units import in_usual_unit
 from VoxelRadiomicsLib.runtime.errors import InputError
-
-_HIGHEST_PLAUSIBLE_SUV = 500
 
 
 @dataclass
@@ -38,8 +37,7 @@ class ScanReader:
         """Align the image and the chosen ROI, then correct and normalise as the settings ask."""
         self._refuse_unused(settings)
         scan = _with_roi(self._opened, self._masks, settings)
-        if settings.modality == "pet":
-            _refuse_implausible_suv(scan.roi_values(), label_of(self.image, "PET image"))
+        scan = in_usual_unit(scan, settings.modality, label_of(self.image, "image"))
         return replace(scan, image=_corrected(scan, settings, self.fat, self.body))
 
     @cached_property
@@ -137,11 +135,3 @@ def correct_partial_volume(image: ImageLike, fwhm: float, around: Grid | None = 
     >>> sharper = correct_partial_volume("pet.nrrd", fwhm=5)
     """
     return deconvolve(read_volume(image), fwhm, around)
-
-
-def _refuse_implausible_suv(values: Array, label: str) -> None:
-    if (highest := values.max(initial=0)) > _HIGHEST_PLAUSIBLE_SUV:
-        raise InputError(
-            f"The ROI of {label} reaches {highest:,.0f}, which is implausible as an SUV. "
-            "If it is in Bq/mL, convert it to SUV first, or give the DICOM series."
-        )

@@ -69,7 +69,7 @@ def _from_zero(box: Box) -> Box:
 
 def describe_outside(mask: Mask, image: Grid) -> str:
     """Say how much of a mask lies outside an image, or return "" if none does."""
-    lost = _share_outside(mask, image)
+    lost = share_outside(mask, image)
     if not lost:
         return ""
     return (
@@ -107,7 +107,9 @@ def intersection(first: Mask, second: Mask) -> tuple[Mask, float]:
     return Mask(shared, first.grid).cropped(), float(dice)
 
 
-def _share_outside(mask: Mask, image: Grid) -> float:
+def share_outside(mask: Mask, image: Grid) -> float:
+    """Return the share of a mask's voxels whose centres lie outside an image."""
+
     def outside(points: Array) -> Array:
         indices = image.indices(points)
         last = np.array(image.size) - 1

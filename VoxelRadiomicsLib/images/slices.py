@@ -90,6 +90,15 @@ class Slices:
         """Return some of the slices, as thick as they were."""
         return Slices(self.plane, self.offsets[places], self.bounds[places])
 
+    def extent(self) -> Grid:
+        """Return a grid of one voxel that just holds all the slices."""
+        pixel = np.array(self.plane.spacing[:2])
+        low = np.append(self.offsets[:, :2].min(axis=0) - pixel / 2, self.bounds.min())
+        far_corner = self.offsets[:, :2].max(axis=0) + pixel * self.plane.size[:2] - pixel / 2
+        high = np.append(far_corner, self.bounds.max())
+        centre = tuple(self.points((low + high) / 2).tolist())
+        return Grid((1, 1, 1), tuple((high - low).tolist()), centre, self.plane.direction)
+
     def finest(self) -> Grid:
         """Return a grid of one slice, the thinnest, from which one that holds them all can grow."""
         thinnest = self.thicknesses.argmin()

@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from VoxelRadiomicsLib.files.dicom.dose_frames import dose_frames
 from VoxelRadiomicsLib.files.dicom.grouping import is_secondary
 from VoxelRadiomicsLib.files.dicom.tags import Tags
 from VoxelRadiomicsLib.images.grid import Array, Grid
@@ -72,7 +73,7 @@ def stated_thickness(frame: Tags) -> float | None:
 
 def stack(headers: list[Tags]) -> tuple[list[Tags], Slices]:
     """Return a series' frames from the lowest to the highest, and where they lie."""
-    frames = _without_strays([frame for header in headers for frame in header.frames()])
+    frames = _without_strays([frame for header in headers for frame in _frames_of(header)])
     plane = plane_of(frames)
     offsets = offsets_of(frames, plane)
     order = np.argsort(offsets[:, 2])
@@ -89,6 +90,10 @@ def stack(headers: list[Tags]) -> tuple[list[Tags], Slices]:
     origin = tuple(position_of(frames[0]).tolist())
     plane = Grid(plane.size, (*plane.spacing[:2], thickness), origin, plane.direction)
     return frames, Slices.at(plane, offsets)
+
+
+def _frames_of(header: Tags) -> list[Tags]:
+    return dose_frames(header) if header.text("Modality") == "RTDOSE" else header.frames()
 
 
 def _refuse_sideways_jump(frames: list[Tags], offsets: Array, plane: Grid) -> None:

@@ -8,6 +8,7 @@ from VoxelRadiomicsLib.files.dicom.tags import Tags, read_header
 from VoxelRadiomicsLib.runtime.errors import InputError
 
 IMAGE_MODALITIES = ("CT", "MR", "PT", "NM")
+PARAMETRIC_MAP = "PM"
 
 _STORAGE = "1.2.840.10008.5.1.4.1.1."
 _SECONDARY_CAPTURE = _STORAGE + "7"
@@ -22,9 +23,21 @@ def files_at(path: Path) -> list[Path]:
     return [path] if path.is_file() else sorted(filter(Path.is_file, path.rglob("*")))
 
 
+def modality_of(header: Tags) -> str:
+    """Return a file's Modality. A Parametric Map states its source's, whose units it lacks."""
+    return (
+        PARAMETRIC_MAP if header.text("SOPClassUID") == _STORAGE + "30" else header.text("Modality")
+    )
+
+
+def is_map(header: Tags) -> bool:
+    """Tell whether a file is a whole computed volume: a dose or a Parametric Map."""
+    return modality_of(header) in ("RTDOSE", PARAMETRIC_MAP)
+
+
 def is_slice(header: Tags) -> bool:
     """Tell whether a file is part of a scan, rather than a scout view, a mask or a report."""
-    if header.text("Modality") not in IMAGE_MODALITIES:
+    if modality_of(header) not in IMAGE_MODALITIES:
         return False
     kind = header.text("SOPClassUID").removeprefix(_STORAGE) + "."
     if kind.startswith(tuple(f"{start}." for start in _CLASSES_WITHOUT_SLICES)):
@@ -58,26 +71,35 @@ def group_series(files: Iterable[Path]) -> dict[str, list[Tags]]:
 
 def modality_tag(path: Path) -> str | None:
     """Return the Modality of a file, or of a folder's first slice, without reading the rest."""
-    for file in files_at(path):
-        header = read_header(file)
-        if header is not None and is_slice(header):
-            return header.text("Modality")
-    return None
+    of_a_map = None
+    for header in filter(None, map(read_header, files_at(path))):
+        if is_slice(header):
+            return modality_of(header)
+        if is_map(header):
+            of_a_map = modality_of(header)
+    return of_a_map
 
 
 def series_at(path: Path) -> list[Tags]:
-    """Return the headers of a folder's only series, or of the series that a file belongs to."""
+    """Return the headers of a folder's only series, or of the series that a file belongs to.
+
+    A dose or a Parametric Map is one file, and counts in a folder only if there is no scan.
+    """
     if path.is_file():
         header = read_header(path)
+        if header is not None and is_map(header):
+            return [header]
         series = group_series(sorted(filter(Path.is_file, path.parent.iterdir())))
         if header is None or series_key(header) not in series:
             raise InputError(
-                f"'{path}' is not a DICOM CT, MR or PET image. Are image and mask swapped?"
+                f"'{path}' is not a DICOM CT, MR, PET or dose image. Are image and mask swapped?"
             )
         return series[series_key(header)]
     found = list(group_series(files_at(path)).values())
     if not found:
-        raise InputError(f"There is no DICOM CT, MR or PET image in the folder '{path}'.")
+        found = [[own] for own in filter(None, map(read_header, files_at(path))) if is_map(own)]
+    if not found:
+        raise InputError(f"There is no DICOM CT, MR, PET or dose image in the folder '{path}'.")
     if len(found) > 1:
         listed = "; ".join(map(_described, found))
         raise InputError(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from VoxelRadiomicsLib.files.dicom.grouping import modality_of
 from VoxelRadiomicsLib.files.dicom.tags import Tags
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsLib.runtime.errors import InputError
@@ -37,7 +38,7 @@ def scales_of(frames: list[Tags]) -> list[Scale]:
     """Return each frame's scale. Either all state one, or none does."""
     scales = [_scale(frame) for frame in frames]
     lacking = [frame for frame, scale in zip(frames, scales, strict=True) if not scale.is_stated]
-    is_pet = frames[0].text("Modality") == "PT"
+    is_pet = modality_of(frames[0]) == "PT"
     if lacking and (is_pet or len(lacking) < len(frames)):
         lacking[0].needed("RescaleSlope", None)
     return scales
@@ -49,7 +50,7 @@ def physical_values(stored: Array, frame: Tags, scale: Scale) -> Array:
         raise frame.garbled("RescaleSlope", 0)
     values = scale.applied_to(stored)
     padding = _padding_range(frame, stored)
-    if padding is None and frame.text("Modality") == "CT":
+    if padding is None and modality_of(frame) == "CT":
         # Many scanners fill the corners outside their round field of view without declaring it.
         corners = stored[[0, 0, -1, -1], [0, -1, 0, -1]]
         if values[0, 0] <= _BELOW_ANY_AIR_HU and (corners == corners[0]).all():
@@ -60,6 +61,8 @@ def physical_values(stored: Array, frame: Tags, scale: Scale) -> Array:
 
 
 def _padding_range(frame: Tags, stored: Array) -> tuple[float, float] | None:
+    if stored.dtype.kind == "f":
+        return _float_padding_range(frame)
     value = frame.number("PixelPaddingValue")
     if value is None:
         return None
@@ -70,10 +73,23 @@ def _padding_range(frame: Tags, stored: Array) -> tuple[float, float] | None:
     return float(ends.min()), float(ends.max())
 
 
+def _float_padding_range(frame: Tags) -> tuple[float, float] | None:
+    for kind in ("Float", "DoubleFloat"):
+        # It is often NaN, which marks itself, and which `number` would refuse.
+        words = frame.words(f"{kind}PixelPaddingValue") + frame.words(
+            f"{kind}PixelPaddingRangeLimit"
+        )
+        if words and "nan" not in words:
+            ends = [frame.number(f"{kind}PixelPadding{end}") for end in ("Value", "RangeLimit")]
+            known = [end for end in ends if end is not None]
+            return min(known), max(known)
+    return None
+
+
 def _scale(frame: Tags) -> Scale:
     rescale = _rescale(frame)
     mappings = frame.items("RealWorldValueMappingSequence")
-    modality = frame.text("Modality")
+    modality = modality_of(frame)
     # CT's rescaled values are HU, and PET's are in its Units, whatever else they can be mapped to.
     names_its_unit = modality == "CT" or (modality == "PT" and frame.has("Units"))
     changes_values = (rescale.slope, rescale.intercept) != (1, 0) or rescale.table is not None
@@ -99,9 +115,9 @@ def _rescale(frame: Tags) -> Scale:
             first = item.needed("LUTDescriptor", item.numbers("LUTDescriptor", 3))[1]
             return Scale(table=item.table("LUTData"), first=int(first))
         return Scale(is_stated=False)
-    if frame.text("Modality") == "PT" and (slope or 0) < 0:
+    if modality_of(frame) == "PT" and (slope or 0) < 0:
         raise frame.garbled("RescaleSlope", slope)
-    if frame.text("Modality") == "CT":  # Only CT's intercept is usually other than 0.
+    if modality_of(frame) == "CT":  # Only CT's intercept is usually other than 0.
         frame.needed("RescaleIntercept", intercept)
     return Scale(frame.needed("RescaleSlope", slope), intercept or 0.0)
 

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
+from VoxelRadiomicsLib.files.dicom.dose_frames import dose_notes
 from VoxelRadiomicsLib.files.dicom.geometry import stack, stated_thickness
 from VoxelRadiomicsLib.files.dicom.grouping import group_series as group_series
-from VoxelRadiomicsLib.files.dicom.grouping import series_at
+from VoxelRadiomicsLib.files.dicom.grouping import modality_of, series_at
 from VoxelRadiomicsLib.files.dicom.pixels import StoredPixels
 from VoxelRadiomicsLib.files.dicom.scales import Scale, physical_values, scales_of
 from VoxelRadiomicsLib.files.dicom.suv import suv_factors
@@ -39,7 +40,7 @@ def open_series(headers: list[Tags], dose: Dose | None) -> OpenedImage:
     if len({frame.text("Modality") for frame in frames}) > 1:
         raise InputError("Its files differ in Modality. Export one series.")
     scales = scales_of(frames)
-    is_pet = first.text("Modality") == "PT"
+    is_pet = modality_of(first) == "PT"
     factors = np.ones(len(frames))
     uptake = None
     if is_pet and dose is not None:
@@ -50,6 +51,8 @@ def open_series(headers: list[Tags], dose: Dose | None) -> OpenedImage:
     image.SetMetaData(FRAME_OF_REFERENCE, first.text("FrameOfReferenceUID"))
     image.SetMetaData(SERIES, first.text("SeriesInstanceUID"))
     opened = OpenedImage(image, None if grid else slices, uptake=uptake)
+    if modality_of(first) == "RTDOSE":
+        opened = opened.noting(*dose_notes(first))
     if len(frames) == 1 and not stated_thickness(first):
         return opened.noting(NO_THICKNESS)
     return opened

@@ -133,6 +133,13 @@ class Tags:
             for frame, groups in enumerate(own)
         ]
 
+    def as_frame(self, frame: int, **numbers: list[float]) -> "Tags":
+        """Return the tags of one frame, with these numbers in place of the file's."""
+        own = pydicom.Dataset()
+        for keyword, values in numbers.items():
+            own.add_new(keyword, "FD", values)
+        return Tags(self.path, own, *self._layers, frame=frame)
+
     def _unfolded(self, groups: pydicom.Dataset) -> list[pydicom.Dataset]:
         tags = Tags(self.path, groups)
         return [*(item for name in _FUNCTIONAL_GROUPS for item in tags._datasets(name)), groups]
