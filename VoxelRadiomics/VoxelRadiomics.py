@@ -18,7 +18,7 @@ _CHECKOUT = Path(__file__).resolve().parents[1]
 if (_CHECKOUT / "VoxelRadiomicsLib").is_dir() and str(_CHECKOUT) not in sys.path:
     sys.path.append(str(_CHECKOUT))
 
-from VoxelRadiomicsModule.layouts import registerLayouts  # noqa: E402
+from VoxelRadiomicsModule.scene.waking import wakeForOurScenes  # noqa: E402
 
 
 class VoxelRadiomics(ScriptedLoadableModule):
@@ -35,26 +35,23 @@ class VoxelRadiomics(ScriptedLoadableModule):
             "maps and whole cohort studies. Start with 'Try the demo'. For research use only."
         )
         parent.acknowledgementText = _("The methods are credited in the extension's README.")
-        # A saved scene may use our layouts before the panel has ever been opened.
-        slicer.app.connect("startupCompleted()", registerLayouts)
+        slicer.app.connect("startupCompleted()", wakeForOurScenes)
 
 
 class VoxelRadiomicsWidget(ScriptedLoadableModuleWidget):
     """The panel. For the console, its logic is `slicer.util.getModuleLogic("VoxelRadiomics")`."""
 
     def setup(self) -> None:
+        from VoxelRadiomicsModule.logic import VoxelRadiomicsLogic
         from VoxelRadiomicsModule.panel.assembly import Panel
-        from VoxelRadiomicsModule.studyLogic import VoxelRadiomicsLogic
 
         super().setup()
-        widget = slicer.util.loadUI(self.resourcePath("UI/VoxelRadiomics.ui"))
-        self.layout.addWidget(widget)
         self.logic = VoxelRadiomicsLogic()
-        self.panel = Panel(widget, self.logic)
+        self.panel = Panel(self.logic)
+        self.layout.addWidget(self.panel.widget)
 
     def enter(self) -> None:
-        self.panel.inputs.removeBackButton()
-        self.panel.refresh()
+        self.panel.enter()
         self.logic.warmUp()
 
     def cleanup(self) -> None:

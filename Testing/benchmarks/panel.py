@@ -22,27 +22,21 @@ def imports():
 
 
 def overlays():
-    with running() as (user, _):
+    with running() as user:
         import VoxelRadiomicsLib as vr
         from Testing.benchmarks.timing import seconds
 
         for patient, name in (("STS_001", "PET"), ("STS_002", "CT"), ("STS_001", "CT")):
             image, mask = sarcoma_scan(patient, name)
-            user.set_all(
-                {
-                    "0.volume": user.load(image, name),
-                    "0.kind": name,
-                    "roi": user.load_segmentation(mask, "GTV"),
-                }
-            )
+            roi = user.load_segmentation(mask, "GTV")
+            user.set_all({"row0.volume": user.load(image, name), "roi": roi})
             user.click("computeButton")
-            view = user.desktop.views.shown()[0].mrmlSliceCompositeNode()
-            earlier, start = view.GetForegroundVolumeID(), time.perf_counter()
+            user.longest_pause = 0.0
+            start = time.perf_counter()
             user.click("computeButton", wait=False)
-            user.until(lambda: view.GetForegroundVolumeID() != earlier)  # noqa: B023
-            shown = time.perf_counter() - start
-            user.until(user.find("computeButton").isEnabled)
-            ours = f"{shown:.2f} s to the overlay, {time.perf_counter() - start:.2f} s to all 77"
+            user.until(lambda: not user.logic.runner.jobs())
+            taken = time.perf_counter() - start
+            ours = f"{taken:.2f} s, with no pause over {user.longest_pause:.2f} s"
             user.settle()
             library = seconds(partial(vr.feature_maps, image, mask, vr.Settings(modality=name)))
             yield f"Maps of {patient}'s {name}", ours, f"{library:.2f} s"

@@ -1,4 +1,4 @@
 import os
 
-# These need a process of their own, with one Qt binding. launching.py starts them.
-collect_ignore = [] if "HOST_QT" in os.environ else ["inside"]
+# These need a process of their own, with one Qt binding. launching.py or desktop.py starts them.
+collect_ignore = [] if {"HOST_QT", "DESKTOP_SLICER"} & os.environ.keys() else ["inside"]

@@ -37,7 +37,7 @@ def test_the_install_holds_every_file(installed):
 
 def test_the_worker_needs_what_the_library_does():
     wanted = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    assert (ROOT / "VoxelRadiomics/Resources/requirements.txt").read_text().split() == wanted
+    assert (ROOT / "VoxelRadiomics/Resources/requirements.txt").read_text().splitlines() == wanted
 
 
 def test_what_the_extensions_index_asks_for():

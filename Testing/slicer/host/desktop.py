@@ -1,16 +1,24 @@
-"""The application: the scene and its logics, the main window, dialogs, and loading the module."""
+"""The application: the scene and its logics, the main window, and loading the module."""
 
 import sys
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
+import pydicom
+import SimpleITK as sitk
 import slicer
+import vtk
 
 from Testing.slicer.host import scripted, strict
 from Testing.slicer.host.binding import QtCore, QtGui, QtWidgets
 from Testing.slicer.host.views import qSlicerLayoutManager
 from Testing.slicer.host.widgets import StandIn, UiLoader
+
+sys.modules["qt"] = strict.module(QUiLoader=UiLoader)
+
+PANEL_ON_A_LAPTOP = 450, 380
+"""The room for a module at 1366 x 768, under its help section and above the Data Probe."""
 
 _LOGICS = {
     "Colors": "vtkSlicerColorLogic",
@@ -63,10 +71,11 @@ class Module(SimpleNamespace):
 
 
 class Desktop:
-    """`answers` are given to dialogs in turn. `messages` and `urls` are what the user was shown."""
+    """It has the same calls as `Testing.slicer.application.Desktop`."""
 
     def __init__(self, module_folder, temporary):
-        self.answers, self.messages, self.urls = [], [], []
+        self.problems = strict.problems
+        sys.excepthook = lambda *error: self.problems.append(repr(error))
         self.app = qSlicerApplication([])
         self.app.setStyle("Fusion")
         self.app.setFont(QtGui.QFont("DejaVu Sans", 9))
@@ -95,35 +104,11 @@ class Desktop:
             setattr(slicer.modules, name.lower(), SimpleNamespace(logic=lambda own=own: own))
 
     def _add_python_modules(self):
-        def answer(*_):
-            return self.answers.pop(0)
-
-        def message_box(parent):
-            box = SimpleNamespace(textFormat=None, standardButtons=0, deleteLater=lambda: None)
-
-            def show():
-                self.messages.append(box.text)
-                assert box.textFormat == qt.Qt.PlainText, "A name in a message could become HTML"
-                return qt.QMessageBox.Ok if box.standardButtons == qt.QMessageBox.Ok else answer()
-
-            box.exec_ = show
-            return box
-
-        files = dict.fromkeys(
-            ("getOpenFileName", "getSaveFileName", "getExistingDirectory"), answer
-        )
-        qt = strict.module(
-            QUiLoader=UiLoader,
-            QFileDialog=SimpleNamespace(**files),
-            QDesktopServices=SimpleNamespace(
-                openUrl=lambda url: self.urls.append(url.toLocalFile())
-            ),
-        )
-        ctk, i18n = ModuleType("ctk"), ModuleType("slicer.i18n")
-        ctk.ctkMessageBox, i18n.tr, i18n.translate = message_box, str, lambda context, text: text
-        sys.modules.update(
-            {"qt": qt, "ctk": ctk, "slicer.i18n": i18n, "slicer.ScriptedLoadableModule": scripted}
-        )
+        i18n = ModuleType("slicer.i18n")
+        i18n.tr = str
+        i18n.translate = lambda context, text: text
+        sys.modules["slicer.i18n"] = i18n
+        sys.modules["slicer.ScriptedLoadableModule"] = scripted
         slicer.qSlicerScriptedLoadableModule = Module
         slicer.qSlicerScriptedLoadableModuleWidget = Representation
 
@@ -136,7 +121,7 @@ class Desktop:
             qSlicerLayoutManager(self.application_logic),
         )
         self.scroll.setWidgetResizable(True)
-        self.scroll.setFixedWidth(430)
+        self.scroll.setFixedSize(*PANEL_ON_A_LAPTOP)
         self.scroll.setWidget(holder := Page())
         self.pages = {"VoxelRadiomics": Page(), "SegmentEditor": Page()}
         for page in self.pages.values():
@@ -158,12 +143,12 @@ class Desktop:
             )
             setattr(slicer.modules, name.lower(), module)
         self.code.VoxelRadiomics(slicer.modules.voxelradiomics)
-        self.app.send("startupCompleted()")
         self.widget.setup()
+        self.app.send("startupCompleted()")
         self.select("VoxelRadiomics")
 
     def select(self, name):
-        self.current = name
+        self.current_module = name
         for own, page in self.pages.items():
             page.setVisible(own == name)
         if name == "VoxelRadiomics":
@@ -171,8 +156,62 @@ class Desktop:
         elif not slicer.mrmlScene.GetSingletonNode(name, "vtkMRMLSegmentEditorNode"):
             node = slicer.vtkMRMLSegmentEditorNode()
             node.SetSingletonTag(name)
+            node.AddObserver(vtk.vtkCommand.ModifiedEvent, self._show_source_volume)
             slicer.mrmlScene.AddNode(node)
+
+    def _composites(self):
+        return [view.mrmlSliceCompositeNode() for view in self.views.views.values()]
+
+    def _show_source_volume(self, editor, event):
+        """Segment Editor puts its source volume in every view that lacks it, and nothing else."""
+        source = editor.GetSourceVolumeNode()
+        for composite in self._composites() if source else ():
+            if composite.GetBackgroundVolumeID() != source.GetID():
+                composite.SetBackgroundVolumeID(source.GetID())
+                composite.SetForegroundVolumeID(None)
+                composite.SetLabelVolumeID(None)
+
+    def unload(self):
+        widget, self.widget = self.widget, None
+        if widget:
+            widget.cleanup()
+
+    def command_to_quit(self):
+        return [sys.executable, "-m", "Testing.slicer.host.alone"]
 
     def process_events(self):
         self.app.processEvents()
         self.app.sendPostedEvents(None, QtCore.QEvent.DeferredDelete)
+
+    def rendered(self, name):
+        return self.views.sliceWidget(name).rendered()
+
+    def load_volume(self, path, name, labels):
+        """As on the desktop, the new volume goes into every view."""
+        node = slicer.modules.volumes.logic().AddArchetypeVolume(path, name, int(labels))
+        if labels:
+            node.GetDisplayNode().SetAndObserveColorNodeID("vtkMRMLColorTableNodeLabels")
+        for composite in self._composites():
+            setter = composite.SetLabelVolumeID if labels else composite.SetBackgroundVolumeID
+            setter(node.GetID())
+        self.application_logic.FitSliceToAll()
+        return node
+
+    def load_dicom(self, folder):
+        """Load a series unconverted, with its files in a stand-in for the DICOM database."""
+        files = sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(folder))
+        sitk.WriteImage(
+            sitk.ReadImage(files, sitk.sitkFloat32), path := str(folder.parent / "series.nrrd")
+        )
+        node = self.load_volume(path, "1: Unnamed Series", False)
+        headers = [pydicom.dcmread(file) for file in files]
+        by_uid = {header.SOPInstanceUID: header for header in headers}
+        node.SetAttribute("DICOM.instanceUIDs", " ".join(by_uid))
+        slicer.dicomDatabase = SimpleNamespace(
+            fileForInstance=lambda uid: by_uid[uid].filename,
+            instanceValue=lambda uid, tag: by_uid[uid][tag.replace(",", "")].value,
+        )
+        return node
+
+    def open_scene(self, path):
+        assert slicer.mrmlScene.ReadFromMRB(path, False)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from Testing.slicer.host.desktop import Desktop
-from Testing.slicer.host.user import User
+from Testing.slicer.user import User
 from Testing.support import ROOT
 
 MODULE_FOLDER = os.environ.get("HOST_MODULE_FOLDER", str(ROOT / "VoxelRadiomics"))
@@ -17,7 +17,7 @@ sys.path.insert(0, MODULE_FOLDER)
 
 @contextmanager
 def running(bare_python=None):
-    """Yield a user and a scratch folder. A bare Python has yet to get the worker's packages."""
+    """Yield a user. A bare Python has yet to get the worker's packages."""
     with tempfile.TemporaryDirectory() as folder:
         # Like the real launcher, it starts Python as a child, which killing it does not reach.
         launcher = Path(folder, "PythonSlicer")
@@ -28,6 +28,6 @@ def running(bare_python=None):
         os.environ["VOXELRADIOMICS_PACKAGES"] = packages
         desktop = Desktop(MODULE_FOLDER, folder)
         try:
-            yield User(desktop), Path(folder)
+            yield User(desktop)
         finally:
-            desktop.widget.cleanup()
+            desktop.unload()

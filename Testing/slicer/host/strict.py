@@ -71,6 +71,10 @@ def _adapted(handler, count):
 class Signal:
     def __init__(self, owner, signature):
         self.connect = lambda handler: owner.connect(signature, handler)
+        self._native = getattr(owner.native, signature.partition("(")[0])
+
+    def __call__(self, *arguments):
+        self._native.emit(*arguments)
 
 
 class Class:
@@ -140,6 +144,8 @@ class Object:
         native = self.native
         if not self:
             raise ValueError(f"Trying to use '{name}' of a destroyed object")
+        if name == "fontMetrics":
+            raise ValueError("Its return type is unknown to PythonQt")
         if name in self._declared("PROPERTIES"):
             return getattr(native, name)
         if self._property(name := "objectName" if name == "name" else name):

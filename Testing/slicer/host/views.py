@@ -1,28 +1,30 @@
-"""Slicer's real slice pipeline, drawn offscreen and copied into labels."""
+"""Slicer's real slice pipeline, drawn offscreen."""
 
 import xml.etree.ElementTree as ET
 
-import numpy as np
 import slicer
 import vtk
-from vtk.util.numpy_support import vtk_to_numpy
 
-from Testing.slicer.host.binding import QtGui, QtWidgets
+from Testing.slicer.host.binding import QtWidgets
 from Testing.slicer.host.widgets import StandIn
 
 _MANAGERS = ("ModelSlice", "Crosshair", "Markups", "ColorLegend")
-_RED_ONLY = slicer.vtkMRMLLayoutNode.SlicerLayoutOneUpRedSliceView
 
 
-class qMRMLSliceWidget(StandIn, QtWidgets.QLabel):
+class qMRMLSliceWidget(StandIn, QtWidgets.QWidget):
     METHODS = ("mrmlSliceNode", "mrmlSliceCompositeNode")
 
-    def __init__(self, name, application_logic):
+    def __init__(self, name, orientation, application_logic):
         super().__init__()
         self.logic = slicer.vtkMRMLSliceLogic()
         self.logic.SetMRMLApplicationLogic(application_logic)
         self.logic.SetMRMLScene(slicer.mrmlScene)
-        self.logic.AddSliceNode(name).SetOrientationToAxial()
+        # The layout logic makes the nodes of a layout's views, once it is there.
+        node = slicer.mrmlScene.GetSingletonNode(name, "vtkMRMLSliceNode")
+        node = node or self.logic.AddSliceNode(name)
+        self.logic.SetSliceNode(node)
+        node.SetDefaultOrientation(orientation)
+        node.SetOrientationToDefault()
         application_logic.GetSliceLogics().AddItem(self.logic)
         self.renderer, self.canvas = vtk.vtkRenderer(), vtk.vtkRenderWindow()
         self.canvas.SetOffScreenRendering(True)
@@ -58,72 +60,40 @@ class qMRMLSliceWidget(StandIn, QtWidgets.QLabel):
         return self.logic.GetSliceCompositeNode()
 
     def set_size(self, width, height):
-        self.setFixedSize(width, height)
         self.canvas.SetSize(width, height)
         self.interactor.SetSize(width, height)
         self.logic.ResizeSliceNode(width, height)
 
-    def pixels(self):
-        """Render, and return RGB by row from the bottom, then column."""
+    def rendered(self):
         port = self.logic.GetImageDataConnection()
         self.mapper.SetInputConnection(port)
         self.actor.SetVisibility(port is not None)
         self.canvas.Render()
-        (width, height), values = self.canvas.GetSize(), vtk.vtkUnsignedCharArray()
-        self.canvas.GetPixelData(0, 0, width - 1, height - 1, 1, values, 0)
-        rgb = vtk_to_numpy(values).reshape(height, width, 3).copy()
-        picture = QtGui.QImage(
-            data := rgb[::-1].tobytes(), width, height, 3 * width, QtGui.QImage.Format_RGB888
-        )
-        self.setPixmap(QtGui.QPixmap.fromImage(picture.copy()))
-        del data
-        return rgb
-
-    def xy(self, ras):
-        matrix = slicer.util.arrayFromVTKMatrix(self.mrmlSliceNode().GetXYToRAS())
-        return np.rint(np.linalg.solve(matrix, [*ras, 1])[:2]).astype(int).tolist()
-
-    def colour_at(self, ras):
-        """Move to the slice through a position, and return the colour drawn there."""
-        self.mrmlSliceNode().JumpSliceByOffsetting(*ras)
-        x, y = self.xy(ras)
-        return self.pixels()[y, x].astype(int)
-
-    def mouse(self, ras, *events):
-        self.mrmlSliceNode().JumpSliceByOffsetting(*ras)
-        self.pixels()
-        self.interactor.SetEventInformation(*self.xy(ras))
-        for event in ("MouseMove", *events):
-            self.interactor.InvokeEvent(f"{event}Event")
-
-    def click(self, ras):
-        self.mouse(ras, "LeftButtonPress", "LeftButtonRelease")
-
-    def drag(self, start, end):
-        self.mouse(start, "LeftButtonPress")
-        self.mouse(end, "LeftButtonRelease")
+        return self.canvas
 
 
 class qSlicerLayoutManager(StandIn, QtWidgets.QWidget):
+    """It follows the layout node, and linked views broadcast to each other, as on the desktop."""
+
     METHODS = ("layoutLogic", "setLayout", "sliceWidget", "sliceViewNames")
-    SIZE = 960, 720
+    SIZE = 900, 620
 
     def __init__(self, application_logic):
         super().__init__()
-        self.application_logic, self.views = application_logic, {}
+        self.application_logic = application_logic
+        self.views = {}
         application_logic.SetSliceLogics(vtk.vtkCollection())
         self.logic = slicer.vtkMRMLLayoutLogic()
         self.setFixedSize(*self.SIZE)
-        self._view("Red")
+        for name, orientation in (("Red", "Axial"), ("Green", "Coronal"), ("Yellow", "Sagittal")):
+            self._view(name, orientation)
         self.logic.SetMRMLScene(slicer.mrmlScene)
-        self.reset()
+        self.logic.GetLayoutNode().AddObserver(vtk.vtkCommand.ModifiedEvent, self._arrange)
+        self.setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
 
-    def reset(self):
-        self.setLayout(_RED_ONLY)
-
-    def _view(self, name):
+    def _view(self, name, orientation):
         if name not in self.views:
-            self.views[name] = qMRMLSliceWidget(name, self.application_logic)
+            self.views[name] = qMRMLSliceWidget(name, orientation, self.application_logic)
             self.views[name].setParent(self)
         return self.views[name]
 
@@ -136,23 +106,16 @@ class qSlicerLayoutManager(StandIn, QtWidgets.QWidget):
     def sliceWidget(self, name):
         return self.views.get(name)
 
-    def shown(self):
-        return [view for view in self.views.values() if view.mrmlSliceNode().IsMappedInLayout()]
-
     def setLayout(self, number):
-        description = ET.fromstring(self.logic.GetLayoutNode().GetLayoutDescription(number))
-        rows = [
-            row for layout in description.iter("layout") if (row := layout.findall("item/view"))
-        ]
-        for view in self.views.values():
-            view.mrmlSliceNode().SetMappedInLayout(False)
-            view.hide()
-        for y, row in enumerate(rows):
-            for x, element in enumerate(row):
-                view = self._view(element.get("singletontag"))
-                width, height = self.SIZE[0] // len(row), self.SIZE[1] // len(rows)
-                view.set_size(width - 2, height - 2)
-                view.move(x * width, y * height)
-                view.mrmlSliceNode().SetMappedInLayout(True)
-                view.show()
         self.logic.GetLayoutNode().SetViewArrangement(number)
+
+    def _arrange(self, node, event):
+        description = node.GetLayoutDescription(node.GetViewArrangement()) or "<layout/>"
+        layouts = ET.fromstring(description).iter("layout")
+        rows = [row for layout in layouts if (row := layout.findall("item/view"))]
+        for row in rows:
+            for element in row:
+                if element.get("class") == "vtkMRMLSliceNode":
+                    orientation = element.find("property[@name='orientation']").text
+                    view = self._view(element.get("singletontag"), orientation)
+                    view.set_size(self.SIZE[0] // len(row), self.SIZE[1] // len(rows))

@@ -1,51 +1,61 @@
 import os
+from pathlib import Path
 
 import pytest
-import slicer
 
-from Testing.slicer.host import strict
-from Testing.slicer.host.start import running
-from Testing.slicer.host.user import User
+IS_ON_THE_DESKTOP = "DESKTOP_SLICER" in os.environ
+if IS_ON_THE_DESKTOP:
+    from Testing.slicer.application import running
+
+    collect_ignore = ["test_host.py"]
+else:
+    from Testing.slicer.host.start import running
 
 
-def install_on_first_use(user, folder):
+def install_on_first_use(user):
     """Decline, fail for want of wheels, and then succeed."""
     from qt import QMessageBox
 
+    packages = Path(os.environ["VOXELRADIOMICS_PACKAGES"])
     user.click("demoButton")
-    assert not user.find("computeButton").isEnabled()
+    assert not user.find("computeButton").enabled
     user.click("installButton", QMessageBox.Cancel)
-    assert str(folder / "packages") in user.told()
-    user.set("wheels", folder)
+    assert str(packages) in user.told()
+    user.set("wheels", packages.parent)
     user.click("installButton", QMessageBox.Ok)
-    assert "pip download" in user.desktop.messages[-1]
-    assert not list(folder.glob("*packages*"))
+    assert "pip download --only-binary" in user.dialogs.messages[-1]
+    assert not packages.exists()
     user.set("wheels", "")
     user.click("installButton", QMessageBox.Ok)
-    assert (folder / "packages/numba").is_dir(), user.desktop.messages[-1]
-    assert user.find("computeButton").isEnabled()
-    user.desktop.messages.clear()
+    assert (packages / "numba").is_dir(), user.dialogs.messages[-1]
+    assert user.find("computeButton").enabled
 
 
 @pytest.fixture(scope="session")
-def desktop():
+def session():
     bare = os.environ.get("HOST_BARE_PYTHON")
-    with running(bare) as (user, folder):
+    with running(bare) if bare else running() as user:
         if bare:
-            install_on_first_use(user, folder)
+            install_on_first_use(user)
         user.settle()
-        yield user.desktop
+        yield user
+        user.start_afresh()
 
 
 @pytest.fixture
-def user(desktop):
-    user = User(desktop)
-    slicer.mrmlScene.Clear()
-    desktop.views.reset()
-    desktop.select("VoxelRadiomics")
-    user.settle()
-    yield user
-    left = [*strict.problems, *desktop.messages, *desktop.answers]
-    for pending in (strict.problems, desktop.messages, desktop.answers):
-        pending.clear()
+def user(session):
+    session.start_afresh()
+    yield session
+    left = [*session.application.problems, *session.dialogs.messages, *session.dialogs.answers]
     assert not left, left[0]
+
+
+@pytest.fixture(scope="session")
+def study(session, tmp_path_factory):
+    """The table and the results folder of a small study. A test that edits takes a copy."""
+    from Testing import cohorts
+
+    folder = tmp_path_factory.mktemp("study")
+    table = cohorts.pet_ct_cohort(folder)
+    session.logic.runStudy(table, folder / "results", outcome="event", **cohorts.QUICK)
+    return table, folder / "results"

@@ -143,31 +143,6 @@ def test_util_calls_fit_each_release(release):
         signature.bind(*call.args, **{keyword.arg: None for keyword in call.keywords})
 
 
-def test_every_control_has_a_tooltip_and_fits_a_narrow_panel(user):
-    kinds = binding.QtWidgets
-    page = user.desktop.pages["VoxelRadiomics"]
-    named = [
-        w
-        for w in page.findChildren(kinds.QWidget)
-        if re.fullmatch(r"[a-z][A-Za-z]+", w.objectName())
-    ]
-    controls = [
-        w
-        for w in named
-        if not re.search("(Group|Section|Options|Results|Controls)$", w.objectName())
-    ]
-    controls = [w for w in controls if not isinstance(w, kinds.QLabel)]
-    assert len(controls) > 100
-    assert [w.objectName() for w in controls if not w.toolTip()] == []
-    for box in (w for w in controls if isinstance(w, kinds.QDoubleSpinBox)):
-        assert re.search("mm|HU|log-odds", box.toolTip())
-    user.click("demoButton")
-    user.set_all({"1.kind": "T1"})
-    user.click("applyButton", wait=False)
-    user.click("cancelButton")
-    assert page.minimumSizeHint().width() <= 360
-
-
 def test_the_module_comes_from_the_chosen_folder(user):
     import VoxelRadiomicsLib
 

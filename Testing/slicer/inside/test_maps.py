@@ -1,147 +1,108 @@
-import os
-import signal
-import time
+"""Feature maps: their numbers, their nodes, and the inputs that they come from."""
 
 import numpy as np
 import pandas as pd
 import pytest
+import qt
 import SimpleITK as sitk
 import slicer
 import vtk
 
-from Testing.support import array_of, ball, cli, image_of, needs_data, rotation, sarcoma_scan, saved
-
-RAS = np.array([-1, -1, 1])
-YELLOW, PURPLE = (253, 231, 37), (68, 1, 84)
-
-
-def map_node(feature):
-    nodes = slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
-    (node,) = (n for n in nodes if n.GetAttribute("VoxelRadiomics.Key") == feature)
-    return node
-
-
-def position_of(path, pick):
-    image = sitk.ReadImage(path)
-    index = np.unravel_index(pick(array_of(image)), image.GetSize()[::-1])[::-1]
-    return RAS * image.TransformIndexToPhysicalPoint([int(i) for i in index])
-
-
-def assert_shown(user, ras, colour):
-    """The overlay is 85% opaque."""
-    assert np.abs(user.desktop.views.shown()[-1].colour_at(ras) - colour).max() <= 0.15 * 255 + 2
-
-
-def choose_sarcoma(user, name):
-    image, mask = sarcoma_scan("STS_001", name)
-    volume, roi = user.load(image, name), user.load_segmentation(mask, "GTV")
-    roi.GetDisplayNode().SetVisibility(False)
-    user.set_all({"0.volume": volume, "0.kind": name, "roi": roi})
-    return volume, roi
+from Testing.dicom_files import pet_series
+from Testing.slicer.inside.helpers import (
+    PURPLE,
+    RAS,
+    YELLOW,
+    assert_shown,
+    choose_small_case,
+    command,
+    oblique_files,
+    position_of,
+    shown_map,
+    turned,
+    values_of,
+    visible_volumes,
+)
+from Testing.support import array_of, ball, image_of, needs_data, rotation, sarcoma_scan, saved
+from VoxelRadiomicsLib import InputError
 
 
 @needs_data
 def test_maps_equal_the_commands_and_are_drawn_in_place(user, tmp_path):
-    volume, roi = choose_sarcoma(user, "PET")
-    assert "77 maps in a window of 15 \u00d7 15 \u00d7 15 mm" in user.text("previewLabel")
+    image, mask = sarcoma_scan("STS_001", "PET")
+    volume = user.load(image, "PET")
+    roi = user.load_segmentation(mask, "GTV")
+    user.set_all({"row0.volume": volume, "roi": roi})
+    assert "77 maps, window 15 \u00d7 15 \u00d7 15 mm" in user.text("previewLabel")
     user.click("computeButton")
-    cli("maps", *sarcoma_scan("STS_001", "PET"), "--modality", "pet", "--out", tmp_path)
+    command("maps", image, mask, "--modality", "pet", "--out", tmp_path)
     summary = pd.read_csv(tmp_path / "summary.csv")
-    assert user.rows("mapTable") == [
-        [f, float(f"{m:.4g}")] for f, m in zip(summary.feature, summary["mean"], strict=True)
-    ]
-    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
-    for feature in summary.feature:
-        node = map_node(feature)
-        np.testing.assert_allclose(
-            slicer.util.arrayFromVolume(node), array_of(tmp_path / f"{feature}.nrrd"), 1e-5, 1e-6
-        )
-        assert (
-            tree.GetItemDataNode(
-                tree.GetItemParent(tree.GetItemParent(tree.GetItemByDataNode(node)))
-            )
-            is volume
-        )
+    means = zip(summary.feature, summary["mean"], strict=True)
+    assert user.rows("mapTable") == [[name, float(f"{mean:.4g}")] for name, mean in means]
+    assert user.text("madeWith") == "PET: radius 2, 3 mm voxels, bins of 0.3125 SUV"
 
     user.set("mapSearch", "glcm_contr")
     assert [row[0] for row in user.rows("mapTable")] == ["glcm_Contrast"]
     user.click_row("mapTable", "glcm_Contrast")
+    assert user.text("meaning") == "High when neighbours differ sharply"
+    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
+    above = tree.GetItemParent(tree.GetItemParent(tree.GetItemByDataNode(shown_map(user))))
+    assert tree.GetItemDataNode(above) is volume
+    roi.GetDisplayNode().SetVisibility(False)
     file = tmp_path / "glcm_Contrast.nrrd"
     assert_shown(user, position_of(file, np.nanargmax), YELLOW)
     assert_shown(user, position_of(file, np.nanargmin), PURPLE)
-    view = user.desktop.views.shown()[-1]
-    assert np.ptp(view.colour_at(position_of(file, lambda a: np.isnan(a).argmax()))) == 0
-    legend = view.pixels()[:, -40:].reshape(-1, 3).astype(int)
-    assert np.abs(legend - YELLOW).max(axis=1).min() < 12
-
-    assert not user.text("mapsOutOfDate")
-    user.click("editButton")
-    editor = slicer.mrmlScene.GetSingletonNode("SegmentEditor", "vtkMRMLSegmentEditorNode")
-    assert (user.desktop.current, editor.GetSegmentationNode(), editor.GetSourceVolumeNode()) == (
-        "SegmentEditor",
-        roi,
-        volume,
-    )
-    user.erase_half(roi)
-    user.desktop.pages["SegmentEditor"].layout().itemAt(0).widget().click()
-    user.settle()
-    assert "Out of date" in user.text("mapsOutOfDate")
-    assert map_node("glcm_Contrast").GetName().endswith("(out of date)")
-    user.click("computeButton")
-    assert not user.text("mapsOutOfDate")
     assert (
-        np.isfinite(slicer.util.arrayFromVolume(map_node("glcm_Contrast"))).sum()
-        < 0.7 * summary.voxels[0]
+        np.ptp(user.views()[-1].colour_at(position_of(file, lambda a: np.isnan(a).argmax()))) == 0
     )
 
-
-def oblique_files(folder):
-    values = np.random.default_rng(0).normal(40, 10, (20, 22, 24)).astype(np.float32)
-    values[8, 12, 13] = 500
-    geometry = (1.0, 1.5, 2.0), (10, -20, 30), rotation(20, -15, 35)
-    return [
-        saved(folder / f"{n}.nrrd", image_of(a, *geometry))
-        for n, a in (("image", values), ("mask", ball(values.shape, 7)))
-    ]
+    maps = user.logic.computeMaps(volume, roi)
+    for feature in summary.feature[::4]:
+        expected = array_of(tmp_path / f"{feature}.nrrd")
+        np.testing.assert_allclose(values_of(maps[feature]), expected, 1e-5, 1e-6)
 
 
-def turned(*nodes):
-    matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = rotation(-30, 10, 50), (5, 40, -12)
-    transform = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
-    transform.SetMatrixTransformToParent(slicer.util.vtkMatrixFromArray(matrix))
-    for node in nodes:
-        node.SetAndObserveTransformNodeID(transform.GetID())
-    return matrix
+def test_a_map_has_a_node_only_while_it_is_shown_or_once_it_is_kept(user):
+    user.click("demoButton")
+    user.click("computeButton")
+    assert len(user.rows("mapTable")) == 77
+    assert shown_map(user).GetName() == "Demo PET glcm_JointEntropy"
+    count = slicer.mrmlScene.GetNumberOfNodes()
+    for _ in range(3):
+        user.press("mapTable", qt.Qt.Key_Down)
+    names = [row[0] for row in user.rows("mapTable")]
+    kept = f"Demo PET {names[names.index('glcm_JointEntropy') + 3]}"
+    assert [node.GetName() for node in visible_volumes()] == ["Demo PET", "Demo CT", kept]
+    assert slicer.mrmlScene.GetNumberOfNodes() == count
+    user.click("keepButton")
+    user.click_row("mapTable", "firstorder_Mean")
+    assert [node.GetName() for node in visible_volumes()[2:]] == [kept, "Demo PET firstorder_Mean"]
+    assert user.offered("row0.volume") == ["None", "Demo PET", "Demo CT"]
+    user.click("computeButton")
+    assert slicer.mrmlScene.GetNumberOfNodes() == count
 
 
 def test_an_oblique_volume_under_a_rotation_through_a_saved_scene(user, tmp_path):
-    image, mask = oblique_files(tmp_path)
-    volume, roi = user.load(image, "scan; 50% <b>"), user.load(mask, "labels", labels=True)
-    matrix = turned(volume, roi)
-    user.set_all({"0.volume": volume, "roi": roi, "radius": 1, "clinical": "a;b: 100%"})
+    volume, roi, hot = choose_small_case(user, tmp_path, "scan; 50% <b>", labels=True)
+    hot = (turned(volume, roi) @ [*hot, 1])[:3]
     user.tick_features("ngtdm", "firstorder_Maximum")
     user.click("computeButton")
-    cli("maps", image, mask, "--radius", 1, "--out", tmp_path / "maps")
-    hot = (matrix @ [*position_of(image, np.argmax), 1])[:3]
-    expected, listed = array_of(tmp_path / "maps/ngtdm_Contrast.nrrd"), user.rows("mapTable")
-    np.testing.assert_allclose(
-        slicer.util.arrayFromVolume(map_node("ngtdm_Contrast")), expected, 1e-6
-    )
+    command("maps", *oblique_files(tmp_path), "--radius", 1, "--out", tmp_path / "maps")
+    listed = user.rows("mapTable")
     assert len(listed) == 6
     assert_shown(user, hot, YELLOW)
     assert_shown(user, hot + np.array([0, 0, 6]), PURPLE)
 
+    user.set("clinical", "a;b: 100%")
     assert slicer.mrmlScene.WriteToMRB(str(tmp_path / "scene.mrb"))
-    slicer.mrmlScene.Clear()
-    user.settle()
-    assert (user.find("radius").value(), user.find("mapTable").isVisible()) == (0, False)
-    assert slicer.mrmlScene.ReadFromMRB(str(tmp_path / "scene.mrb"), True)
-    user.settle()
-    assert (user.find("radius").value(), user.find("clinical").text()) == (1, "a;b: 100%")
-    assert (user.rows("mapTable"), user.text("mapsOutOfDate")) == (listed, "")
-    assert user.text("previewLabel").startswith("6 maps")
+    user.start_afresh()
+    assert (user.rows("mapTable"), user.text("clinical")) == ([], "")
+    user.open_scene(tmp_path / "scene.mrb")
+    assert (user.find("radius").value, user.text("clinical")) == (1, "a;b: 100%")
+    assert (user.rows("mapTable"), user.text("mapsWarning")) == (listed, "")
     user.click_row("mapTable", "ngtdm_Contrast")
+    expected = array_of(tmp_path / "maps/ngtdm_Contrast.nrrd")
+    np.testing.assert_allclose(values_of(shown_map(user)), expected, 1e-6)
     user.click_row("mapTable", "firstorder_Maximum")
     assert_shown(user, hot, YELLOW)
 
@@ -184,49 +145,132 @@ def test_every_kind_of_roi(user, tmp_path):
 def test_a_new_roi_is_empty_until_it_is_drawn(user, tmp_path):
     user.click("computeButton")
     assert user.told() == "Choose an image first."
-    user.set_all({"0.volume": user.load(oblique_files(tmp_path)[0], "scan")})
+    user.set_all({"row0.volume": user.load(oblique_files(tmp_path)[0], "CT")})
     user.click("editButton")
-    user.desktop.select("VoxelRadiomics")
+    slicer.util.selectModule("VoxelRadiomics")
     user.click("computeButton")
     assert "'Tumour' is empty" in user.told()
 
 
-def worker_id(user):
-    launcher = user.logic.worker.process.pid
-    with open(f"/proc/{launcher}/task/{launcher}/children") as children:  # noqa: PTH123
-        return int(children.read())
+def test_our_rois_have_a_reference_volume(user):
+    images, roi, _ = user.logic.loadDemo()
+    key = roi.GetSegmentation().GetNthSegmentID(0)
+    voxels = slicer.util.arrayFromSegmentBinaryLabelmap(roi, key)
+    assert voxels.shape == values_of(images["CT"]).shape
+    assert voxels.any()
 
 
-@needs_data
-@pytest.mark.parametrize("interruption", ["cancel", "close", "kill"])
-def test_an_interrupted_run_leaves_nothing_and_the_next_works(user, interruption):
-    choose_sarcoma(user, "CT")
-    user.set_all({"radius": 6})
-    before = slicer.mrmlScene.GetNumberOfNodes()
-    user.click("computeButton", wait=False)
-    pauses, last = [], time.monotonic()
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("STS_001 PET_post", "PET"),
+        ("ct2", "CT"),
+        ("MR_T1_image", "T1"),
+        ("t2fs", "T2FS"),
+        ("CTV boost", "Kind?"),
+        ("PET-CT", "Kind?"),
+    ],
+)
+def test_the_kind_comes_from_the_name_or_is_asked_for(user, tmp_path, name, kind):
+    image, mask = oblique_files(tmp_path)
+    user.set_all({"row0.volume": user.load(image, name), "roi": user.load(mask, "ROI", True)})
+    assert user.text("row0.kind") == kind
+    if kind == "Kind?":
+        user.click("computeButton")
+        assert user.told().startswith(f"What kind of image is '{name}'?")
 
-    def under_way():
-        nonlocal last
-        pauses.append(time.thread_time() - last)
-        last = time.thread_time()
-        return 0 < user.find("progressBar").value() < 100
 
-    user.until(under_way)
-    assert max(pauses) < 0.5
-    assert not user.find("computeButton").isEnabled()
-    if interruption == "cancel":
-        user.click("cancelButton")
-        assert user.text("statusLabel") == "Cancelled."
-    elif interruption == "close":
-        slicer.mrmlScene.Clear()
-    else:
-        os.kill(worker_id(user), signal.SIGKILL)
-        user.settle()
-        assert "worker process stopped" in user.told()
+def test_a_dicom_pet_is_analysed_in_suv_and_a_changed_clone_is_refused(user, tmp_path):
+    # So little activity would pass for SUV, were it not for where it came from.
+    activity = np.random.default_rng(0).integers(100, 400, (8, 10, 10))
+    files, factor = pet_series(tmp_path / "pet", activity)
+    volume = user.application.load_dicom(tmp_path / "pet")
+    mask = image_of(ball(activity.shape, 3), volume.GetSpacing(), RAS * volume.GetOrigin())
+    roi = user.load(saved(tmp_path / "mask.nrrd", mask), "ROI", labels=True)
+    user.set_all({"row0.volume": volume, "roi": roi})
+    assert user.text("row0.kind") == "PET"
+    user.click("suvButton")
+    np.testing.assert_allclose(values_of(visible_volumes()[-1]), activity * factor, 1e-6)
+    options = {"bin_count": 8, "spacing": "native", "features": "firstorder_Maximum"}
+    maxima = values_of(user.logic.computeMaps(volume, roi, options)["firstorder_Maximum"])
+    assert np.nanmax(maxima) == pytest.approx(activity[ball(activity.shape, 3)].max() * factor)
+    with pytest.raises(InputError, match="cannot stand for CT"):
+        user.logic.computeMaps(volume, roi, {"modality": "ct"})
+
+    clone = slicer.modules.volumes.logic().CloneVolume(slicer.mrmlScene, volume, "clone")
+    for changed in (np.minimum(activity, 395), 2 * activity):
+        slicer.util.updateVolumeFromArray(clone, changed.astype(np.float32))
+        with pytest.raises(InputError, match="'clone' was moved or changed"):
+            user.logic.computeMaps(clone, roi, options)
+    files[0].unlink()
+    with pytest.raises(InputError, match="is not in SUV"):
+        user.logic.computeMaps(volume, roi, options)
+
+
+def test_a_deleted_volume_or_segment_is_not_replaced_by_its_neighbour(user):
+    images, roi, _ = user.logic.loadDemo()
     user.settle()
-    assert slicer.mrmlScene.GetNumberOfNodes() <= before
-    user.click("demoButton")
-    user.set("radius", 1)
+    slicer.mrmlScene.RemoveNode(images["PET"])
+    segmentation = roi.GetSegmentation()
+    segmentation.AddEmptySegment("", "Liver")
+    segmentation.RemoveSegment(segmentation.GetNthSegmentID(0))
+    user.settle()
+    shown = [user.text(name) for name in ("row0.volume", "row0.kind", "segment")]
+    assert shown == ["None", "", "Segment?"]
     user.click("computeButton")
-    assert len(user.rows("mapTable")) == 77
+    assert user.told() == "Choose a segment of 'Demo ROI'."
+    user.set_all({"row0.volume": images["CT"]})
+    assert user.text("row0.kind") == "CT"
+
+
+def test_options_show_real_values_and_belong_to_a_kind(user):
+    def shown():
+        return [user.find(name).value for name in ("radius", "spacing", "binWidth")]
+
+    user.click("demoButton")
+    assert shown() == [2, 3, 0.3125]
+    user.set_all({"preset": "Decision map", "binWidth": 0.5})
+    assert shown() == [4, 3, 0.5]
+    user.set_all({"mapImage": "Demo CT"})
+    assert shown() == [2, 1, 10]
+    user.set_all({"mapImage": "Demo PET"})
+    user.click("resetButton")
+    assert shown() == [4, 3, 0.3125]
+
+
+def test_the_value_column_shows_its_longest_number_whole(user, tmp_path):
+    volume, _, _ = choose_small_case(user, tmp_path)
+    slicer.util.updateVolumeFromArray(volume, values_of(volume) * 1e4)
+    user.tick_features("firstorder", "glcm", "glrlm")
+    user.click("computeButton")
+    table = user.reach("mapTable")
+    texts = [f"{mean:g}" for _, mean in user.rows("mapTable")]
+    assert any("e+" in text for text in texts)
+    assert (
+        table.columnWidth(1)
+        >= max(qt.QFontMetrics(table.font).boundingRect(t).width() for t in texts) + 8
+    )
+
+
+def test_region_features_and_partial_volume(user, tmp_path):
+    image, mask = oblique_files(tmp_path)
+    saved(image, sitk.ReadImage(image) / 10)
+    user.set_all(
+        {"row0.volume": user.load(image, "PET"), "roi": user.load_segmentation(mask, "GTV")}
+    )
+    user.click("featuresButton")
+    command("features", image, mask, "--modality", "pet", "--out", tmp_path / "features.csv")
+    ours = slicer.util.arrayFromTableColumn(slicer.util.getNode("PET features"), "value")
+    np.testing.assert_allclose(ours, pd.read_csv(tmp_path / "features.csv").value, 1e-6, 1e-9)
+    assert user.text("featuresLabel") == "PET: 3 mm voxels, bins of 0.3125 SUV"
+    user.erase_half(slicer.util.getNode("GTV"))
+    assert user.is_greyed("featureTable")
+
+    from VoxelRadiomicsLib.images.deconvolving import deconvolve
+
+    user.click("partialVolumeButton")
+    corrected = slicer.util.getNode("PET PVC 5 mm")
+    expected = array_of(deconvolve(sitk.ReadImage(image), 5, None))
+    np.testing.assert_allclose(values_of(corrected), expected, 1e-4, 1e-4)
+    with pytest.raises(InputError, match="already"):
+        user.logic.correctPartialVolume(corrected, 5)

@@ -1,70 +1,71 @@
-"""The whole panel, which keeps its sections in step with the scene."""
+"""The whole panel: inputs, a tab for each job, the display strip, and the job in progress."""
 
 from typing import Any
 
-import slicer
-import vtk
-
-from VoxelRadiomicsModule.panel.cohort import CohortSection
-from VoxelRadiomicsModule.panel.decision import DecisionSection
-from VoxelRadiomicsModule.panel.inputs import InputsSection
-from VoxelRadiomicsModule.panel.maps import MapsSection
-from VoxelRadiomicsModule.panel.mri import MriSection
-from VoxelRadiomicsModule.panel.parameters import Parameters
-from VoxelRadiomicsModule.panel.study import StudySection
-from VoxelRadiomicsModule.panel.tools import ToolsSection
-from VoxelRadiomicsModule.panel.work import WorkSection
-from VoxelRadiomicsModule.studyLogic import VoxelRadiomicsLogic
-from VoxelRadiomicsModule.watching import Watcher
+from VoxelRadiomicsModule.logic import VoxelRadiomicsLogic
+from VoxelRadiomicsModule.panel.choices import Choices
+from VoxelRadiomicsModule.panel.cohort import CohortTab
+from VoxelRadiomicsModule.panel.context import Context
+from VoxelRadiomicsModule.panel.inputs import Inputs
+from VoxelRadiomicsModule.panel.maps import MapsTab
+from VoxelRadiomicsModule.panel.model import ModelTab
+from VoxelRadiomicsModule.panel.mri import MriTab
+from VoxelRadiomicsModule.panel.review import ReviewTab
+from VoxelRadiomicsModule.panel.strip import Strip
+from VoxelRadiomicsModule.panel.study import StudyTab
+from VoxelRadiomicsModule.panel.widgets import loadForm
+from VoxelRadiomicsModule.panel.work import Work
 
 
 class Panel:
-    """The loaded .ui file, the logic, and a section for each part."""
+    """Each part is handed the parts that it needs, and none knows the panel."""
 
-    def __init__(self, widget: Any, logic: VoxelRadiomicsLogic) -> None:
-        self.ui, self.logic = slicer.util.childWidgetVariables(widget), logic
-        self.parameters = Parameters(logic, self.refresh)
-        self._changes = Watcher(self.refresh)
-        self.watchers = [self._changes]
-        with self.parameters.quietly():
-            self.work = WorkSection(self)
-            self.inputs = InputsSection(self)
-            self.maps = MapsSection(self)
-            self.mri = MriSection(self)
-            self.decision = DecisionSection(self)
-            self.cohort = CohortSection(self)
-            self.study = StudySection(self)
-            self.tools = ToolsSection(self)
-        logic.onResultsChanged = self.refresh
-        self.refresh()
+    def __init__(self, logic: VoxelRadiomicsLogic) -> None:
+        self._logic = logic
+        self.widget, ui = loadForm("Panel")
+        self._context = context = Context(logic)
+        choices = Choices(logic.parameters)
+        with context.quietly():
+            self._work = Work(context, ui)
+            self._inputs = Inputs(context, choices, ui)
+            strip = Strip(context, choices, self._inputs, ui)
+            maps = MapsTab(context, choices, self._work)
+            model = ModelTab(context, choices, self._work)
+            mri = MriTab(context, choices, self._work)
+            self._cohort = CohortTab(context, choices, self._work)
+            study = StudyTab(context, self._work, self._cohort)
+            review = ReviewTab(context, self._work, self._cohort, study.results)
+        for page, tab in (
+            (ui.mapsPage, maps.widget),
+            (ui.modelPage, model.widget),
+            (ui.mriPage, mri.widget),
+            (ui.cohortPage, self._cohort.widget),
+            (ui.studyPage, study.widget),
+            (ui.reviewPage, review.widget),
+        ):
+            page.setWidget(tab)
+        self._inputs.furtherKinds = model.imageNames
+        context.onClick(ui.demoButton, self._onDemo)
+        context.beforeRefresh = strip.adoptWhatIsShown
+        parts = (self._inputs, strip, maps, model, mri, self._cohort, study, review, self._work)
+        context.refreshers += [part.refresh for part in parts]
+        context.refresh()
 
-    def refresh(self) -> None:
-        """Show the parameter node's values, and what follows from them."""
-        if self.parameters.isQuiet:
-            return
-        with self.parameters.quietly():
-            self.parameters.show()
-            for section in (
-                self.work,
-                self.inputs,
-                self.maps,
-                self.mri,
-                self.decision,
-                self.cohort,
-                self.study,
-                self.tools,
-            ):
-                section.refresh()
-        self._changes.watch([self.logic.getParameterNode()], [vtk.vtkCommand.ModifiedEvent])
-
-    def refreshSoon(self) -> None:
-        """Refresh once the present event has been dealt with."""
-        self._changes.trigger()
+    def enter(self) -> None:
+        """Take up the work again after a visit to another module."""
+        self._inputs.removeBackButton()
+        self._logic.display.repair()
+        self._context.refreshSoon()
 
     def close(self) -> None:
-        """Stop observing the scene."""
-        self.logic.onResultsChanged = lambda: None
-        self.logic.cancelAll()
-        self.inputs.removeBackButton()
-        for watcher in self.watchers:
-            watcher.close()
+        """Offer to save any edits, and stop observing the scene."""
+        self._cohort.offerToSave()
+        self._inputs.removeBackButton()
+        self._context.close()
+
+    def _onDemo(self) -> None:
+        def useModel(demo: Any) -> None:
+            _images, _roi, model = demo
+            self._logic.parameters.update({"model": model})
+
+        self._work.follow(self._logic.loadDemo(wait=False), useModel)

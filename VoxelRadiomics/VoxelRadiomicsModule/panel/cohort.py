@@ -1,127 +1,175 @@
-"""The cohort table: making it, checking it, and stepping through its patients."""
+"""The Cohort tab: making and checking a table, and stepping through its patients."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import qt
-import slicer
 from slicer.i18n import tr as _
 
 from VoxelRadiomicsLib.config.forecast import in_words
-from VoxelRadiomicsModule.panel.section import FileFacts, Section
-from VoxelRadiomicsModule.panel.widgets import pathIn, setLabel, valuesIn
-from VoxelRadiomicsModule.studyLogic import LoadedPatient
+from VoxelRadiomicsLib.runtime.errors import InputError
+from VoxelRadiomicsModule.panel import dialogs
+from VoxelRadiomicsModule.panel.choices import Choices
+from VoxelRadiomicsModule.panel.context import Context
+from VoxelRadiomicsModule.panel.typed import pathIn, valuesIn
+from VoxelRadiomicsModule.panel.widgets import loadForm, offer, setNote, setText
+from VoxelRadiomicsModule.panel.work import FileFacts, Work, stateOf
+from VoxelRadiomicsModule.worker.jobs import Job
+from VoxelRadiomicsModule.worker.messages import CohortInfo, ReadCohort
+from VoxelRadiomicsModule.worker.runner import Lane
 
-_EMPTY: dict[str, list[str]] = {"patients": [], "images": [], "columns": []}
 
-
-class CohortSection(Section):
-    def setup(self) -> None:
-        ui = self.ui
-        self.parameters.bind(ui, "cohort sheet segmentNames")
-        self._table = FileFacts(self.panel, lambda path: self.logic.openCohort(path, wait=False))
-        self._listed: list[str] = []
-        self.panel.work.needsWorker.append(ui.patientList)
-        self.on(ui.patientList, "activated(int)", lambda: self.step(0))
-        self.onWork(ui.previousButton, lambda: self.step(-1))
-        self.onWork(ui.nextButton, lambda: self.step(1))
-        self.onWork(ui.saveEditsButton, self.onSave)
-        self.onWork(ui.checkButton, self.onCheck)
-        self.onWork(ui.addPatientButton, self.onAdd)
-        self.onWork(ui.buildButton, self.onBuild)
-        ui.findings.visible = False
-        self.logic.onTableEdited = self._useTable
+class CohortTab:
+    def __init__(self, context: Context, choices: Choices, work: Work) -> None:
+        self._parameters = context.parameters
+        self._logic = context.logic
+        self._choices = choices
+        self._work = work
+        self.widget, ui = loadForm("Cohort")
+        self._ui = ui
+        self.studyOptions: Callable[[], dict[str, Any]] = dict
+        """What the check is to be made for."""
+        self._table = FileFacts(context, ReadCohort)
+        self._findings: list[str] = []
+        self._findingsOf: Any = None
+        context.fold(ui.cohortMore, ui.cohortMain, ui.cohortOptions)
+        for control in (ui.cohort, ui.sheet, ui.segmentNames):
+            context.bind(control, lasting=True)
+        context.onChange(ui.patientList, self._onPatient)
+        work.connect(ui.previousButton, lambda: self._step(-1), when=lambda: self.info)
+        work.connect(ui.nextButton, lambda: self._step(1), when=lambda: self.info)
+        work.connect(ui.saveEditsButton, self._onSave, when=self._hasEdits)
+        work.connect(ui.addPatientButton, self._onAdd)
+        work.connect(ui.checkButton, self._onCheck, Lane.COHORT)
+        work.connect(ui.buildButton, self._onBuild, Lane.COHORT)
+        self._logic.patients.onTableChanged = self._useTable
+        self._logic.upkeep.onClosing.append(self.offerToSave)
 
     @property
-    def facts(self) -> dict[str, list[str]]:
-        """The table's patients, images and other columns."""
-        return self._table.value or _EMPTY
+    def info(self) -> CohortInfo | None:
+        """The table's patients, images and other columns, once they are known."""
+        return self._table.value
 
     def path(self) -> str:
         """Return the table's path."""
-        return pathIn(self.ui.cohort, _("a cohort table"))
+        return pathIn(self._ui.cohort, _("a cohort table in the Cohort tab"))
 
     def segment(self) -> str | None:
         """Return the accepted names of the tumour, if any were given."""
-        return self.ui.segmentNames.text.strip() or None
+        return self._ui.segmentNames.text.strip() or None
 
     def refresh(self) -> None:
-        ui, text = self.ui, ""
-        if self._table.follow(ui.cohort.currentPath):
-            text = _("{count} patients with {images}.").format(
-                count=len(self.facts["patients"]), images=", ".join(self.facts["images"])
-            )
-        setLabel(ui.cohortLabel, text or self._table.problem)
-        if self._listed != self.facts["patients"]:
-            self._listed = self.facts["patients"]
-            ui.patientList.clear()
-            ui.patientList.addItems(self._listed)
-        if self.panel.work.job is None:
-            loaded = self.logic.patient.id if self.logic.patient else None
-            ui.patientList.currentIndex = (
-                self._listed.index(loaded) if loaded in self._listed else -1
-            )
+        ui = self._ui
+        info = self._table.follow(ui.cohort.currentPath)
+        lines = [self._table.problem]
+        if info:
+            images = ", ".join(info.images)
+            lines = [_("{0} patients with {1}.").format(len(info.patients), images)]
+        if info and info.edited_copy:
+            lines.append(_("Your edits to it are in {0}.").format(Path(info.edited_copy).name))
+        setNote(ui.cohortLabel, " ".join(lines))
+        if not self._work.isBusy(Lane.SCENE):
+            patients = {patient: patient for patient in info.patients} if info else {}
+            offer(ui.patientList, {"": ""} | patients, self._loadedId())
+        ui.patientList.enabled = bool(info) and not self._work.isBusy(Lane.SCENE)
+        isCurrent = self._findingsOf == self._checkedState()
+        setText(ui.checkFindings, "\n".join(self._findings) if isCurrent else "")
 
-    def step(self, by: int) -> None:
-        if 0 <= (place := self.ui.patientList.currentIndex + by) < len(self._listed):
-            self.load(self._listed[place])
+    def _loadedId(self) -> str:
+        """Return the loaded patient's ID, unless that is a patient of another table."""
+        patient = self._logic.patient
+        if not (patient and patient.table and self.info):
+            return ""
+        ours = [Path(own).resolve() for own in (self.info.path, self.info.edited_copy) if own]
+        return patient.id if Path(patient.table).resolve() in ours else ""
 
-    def load(self, patient: str, results: str | None = None) -> None:
+    def _checkedState(self) -> Any:
+        try:
+            return stateOf(Path(self.path())), self.studyOptions()
+        except InputError:
+            return None
+
+    def _hasEdits(self) -> bool:
+        patient = self._logic.patient
+        return bool(patient and patient.edits())
+
+    def _step(self, by: int) -> None:
+        place = self._ui.patientList.currentIndex + by
+        if 0 < place < self._ui.patientList.count:
+            self._onPatient(self._ui.patientList.itemData(place))
+
+    def _onPatient(self, patient: str) -> None:
+        if patient:
+            self.load(self.path(), patient)
+
+    def load(self, table: str | None, patient: str, results: str | None = None) -> Job[Any] | None:
         """Load a patient, having asked what to do with the present one's unsaved edits."""
-        box, answer = qt.QMessageBox, None
-        if self.logic.patient and self.logic.patient.edits():
-            answer = slicer.util.messageBox(
-                _("Save the edits to {patient}?").format(patient=self.logic.patient.id),
-                standardButtons=box.Save | box.Discard | box.Cancel,
-                textFormat=qt.Qt.PlainText,
-            )
-            if answer not in (box.Save, box.Discard):
-                return
-        edits = "refuse" if answer is None else "save" if answer == box.Save else "discard"
-        job = self.logic.loadPatient(
-            self.path(), patient, results, segment=self.segment(), edits=edits, wait=False
+        edits: str | None = "refuse"
+        if self._logic.patient and self._hasEdits():
+            edits = dialogs.askAboutEdits(self._logic.patient.id, canStay=True)
+        if edits is None:
+            return None
+        job = self._logic.loadPatient(
+            table, patient, results, segment=self.segment(), edits=edits, wait=False
         )
-        self.panel.work.follow(job, self._showPatient)
+        self._work.follow(job)
+        return job
 
-    def _showPatient(self, patient: LoadedPatient) -> None:
-        self.panel.inputs.choose(patient.images, patient.rois)
-        self.parameters.update({"fat": next(iter(patient.fat.values()), None)})
-        self.panel.decision.show(patient.decisionMap)
+    def offerToSave(self) -> None:
+        """Ask about unsaved edits, which are about to go with the scene or with Slicer."""
+        patient = self._logic.patient
+        if not (patient and patient.edits()):
+            return
+        if dialogs.askAboutEdits(patient.id, canStay=False) == "save":
+            try:
+                self._onSave()
+            except InputError as error:
+                dialogs.showError(error)
 
     def _useTable(self, path: str) -> None:
-        self.parameters.update({"cohort": path})
+        self._parameters.update({"cohort": path})
 
-    def onSave(self) -> None:
-        self.panel.work.follow(self.logic.savePatient(wait=False))
+    def _onSave(self) -> None:
+        self._work.follow(self._logic.savePatient(wait=False))
 
-    def _showFindings(self, lines: list[str]) -> None:
-        self.ui.findings.plainText, self.ui.findings.visible = "\n".join(lines), bool(lines)
+    def _onCheck(self) -> None:
+        state = self._checkedState()
 
-    def onCheck(self) -> None:
         def show(found: dict[str, Any]) -> None:
             time = _("Features should take {time}.").format(time=in_words(found["seconds"]))
-            self._showFindings([*(found["findings"] or [_("No problem found.")]), time])
+            self._findings = [*(found["findings"] or [_("No problem found.")]), time]
+            self._findingsOf = state
+            self._ui.cohortMore.checked = False
 
-        self.panel.work.follow(
-            self.logic.checkCohort(self.path(), **self.panel.study.options(), wait=False), show
-        )
+        job = self._logic.checkCohort(self.path(), **self.studyOptions(), wait=False)
+        self._work.follow(job, show)
 
-    def onAdd(self) -> None:
-        images = self.panel.inputs.byName()
-        job = self.logic.addPatient(
+    def _onAdd(self) -> None:
+        images = self._choices.byKind()
+        job = self._logic.addPatient(
             self.path(),
-            self.ui.patientId.text.strip(),
+            self._ui.patientId.text.strip(),
             {name: own.volume for name, own in images.items()},
-            {name: own.roi for name, own in images.items()},
-            fat={name: self.panel.mri.fatOf(own) for name, own in images.items()},
-            cells=valuesIn(self.ui.patientValues.text),
+            {name: own.knownRoi() for name, own in images.items()},
+            fat={name: own.fat for name, own in images.items()},
+            cells=valuesIn(self._ui.patientValues.text),
             wait=False,
         )
-        self.panel.work.follow(job, self._useTable)
+        self._work.follow(job, self._useTable)
 
-    def onBuild(self) -> None:
+    def _onBuild(self) -> None:
         table = self.path()
-        if folder := qt.QFileDialog.getExistingDirectory(None, _("The folder of images")):
-            job = self.logic.buildCohort(
-                folder, table, self.ui.sheet.currentPath or None, self.segment(), wait=False
-            )
-            self.panel.work.follow(job, self._showFindings)
+        folder = qt.QFileDialog.getExistingDirectory(None, _("The folder of images"))
+        if not folder:
+            return
+
+        def show(remarks: list[str]) -> None:
+            if table == self._ui.cohort.currentPath:
+                self._findings = remarks
+                self._findingsOf = self._checkedState()
+                self._ui.cohortMore.checked = False
+
+        sheet = self._ui.sheet.currentPath or None
+        job = self._logic.buildCohort(folder, table, sheet, self.segment(), wait=False)
+        self._work.follow(job, show)

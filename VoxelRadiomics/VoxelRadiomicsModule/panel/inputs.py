@@ -1,158 +1,140 @@
-"""The images, each with its kind and preset, and the ROI."""
+"""The top of the panel: the images, each with its kind, and the ROI."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import qt
 import slicer
 from slicer.i18n import tr as _
 
-from VoxelRadiomicsLib.config.presets import PRESETS
 from VoxelRadiomicsLib.runtime.errors import InputError
-from VoxelRadiomicsModule import rois
-from VoxelRadiomicsModule.environment import RESOURCES
-from VoxelRadiomicsModule.panel.section import Section
-from VoxelRadiomicsModule.volumes import Node
-from VoxelRadiomicsModule.watching import Watcher
-
-_ROWS = 5
-_MODALITIES = {"PET": "pet", "CT": "ct", "T1": "mr", "T2FS": "mr", "MR": "mr"}
-_OTHER = "Other"
+from VoxelRadiomicsModule.panel.choices import ROWS, Choices
+from VoxelRadiomicsModule.panel.context import Context
+from VoxelRadiomicsModule.panel.widgets import loadForm, nodeIn, offer, offerNodes
+from VoxelRadiomicsModule.scene import kinds, rois
+from VoxelRadiomicsModule.scene.nodes import Node, nodesOf
+from VoxelRadiomicsModule.scene.results import KEY
 
 
-@dataclass(frozen=True)
-class Chosen:
-    """One row's image, with all that the logic needs for it."""
-
-    volume: Node
-    name: str
-    roi: tuple[Node, str]
-    options: dict[str, Any]
-    """Its settings."""
+def _sourcesOfClass(*classNames: str) -> list[Node]:
+    nodes = [node for name in classNames for node in nodesOf(name) if node.GetClassName() == name]
+    return [node for node in nodes if not node.GetHideFromEditors()]
 
 
-class InputsSection(Section):
-    def setup(self) -> None:
-        self._rows = []
-        for place in range(_ROWS):
-            widget = slicer.util.loadUI(str(RESOURCES / "UI" / "ImageRow.ui"))
-            self.ui.rowsGroup.layout().addWidget(widget)
-            self._rows.append(row := slicer.util.childWidgetVariables(widget))
-            self.parameters.bind(
-                row, "volume kind preset biasCorrection normalisation roi segment", f"image{place}."
-            )
-        self.parameters.bind(self.ui, "roi segment ownRois")
-        self.watcher = Watcher(self.panel.refresh)
-        self.panel.watchers.append(self.watcher)
-        self._segments: dict[Any, dict[str, str]] = {}
+def sourceImages() -> list[Node]:
+    """Return the scalar volumes that are not maps."""
+    return [own for own in _sourcesOfClass("vtkMRMLScalarVolumeNode") if not own.GetAttribute(KEY)]
+
+
+def masks() -> list[Node]:
+    """Return the segmentations and labelmaps."""
+    return _sourcesOfClass("vtkMRMLSegmentationNode", "vtkMRMLLabelMapVolumeNode")
+
+
+def pointLists() -> list[Node]:
+    """Return the point lists."""
+    return _sourcesOfClass("vtkMRMLMarkupsFiducialNode")
+
+
+class Inputs:
+    """A row for each image, and one for the shared ROI."""
+
+    def __init__(self, context: Context, choices: Choices, ui: Any) -> None:
+        self._context = context
+        self._parameters = context.parameters
+        self._choices = choices
+        self._ui = ui
+        self.furtherKinds: Callable[[], list[str]] = list
+        """Returns the names that the chosen model gives its images."""
         self._backButton: Any = None
-        self.onClick(self.ui.editButton, self.onEdit)
+        self._watcher = context.watcher(context.refresh, 100)
+        self._rows = [self._addRow(place) for place in range(ROWS)]
+        self._connectRoi(ui.roi, ui.segment, "")
+        context.bind(ui.ownRois)
+        context.onClick(ui.editButton, self._onEdit)
+
+    def _addRow(self, place: int) -> Any:
+        widget, row = loadForm("ImageRow")
+        widget.objectName = f"row{place}"
+        self._ui.rowsGroup.layout().addWidget(widget)
+        self._context.onChange(row.volume, lambda _: self._onVolume(place, nodeIn(row.volume)))
+        self._context.onChange(row.kind, partial(self._onKind, place))
+        self._context.onClick(row.addButton, lambda: self._parameters.update({"rows": place + 2}))
+        self._connectRoi(row.ownRoi, row.ownSegment, f"image{place}.")
+        return widget, row
+
+    def _connectRoi(self, node: Any, segment: Any, prefix: str) -> None:
+        def onNode(_: str) -> None:
+            self._parameters.update({f"{prefix}roi": nodeIn(node), f"{prefix}segment": None})
+
+        self._context.onChange(node, onNode)
+        self._context.onChange(
+            segment, lambda own: self._parameters.update({f"{prefix}segment": own})
+        )
 
     def refresh(self) -> None:
-        stored = [self.parameters.text(f"image{place}.kind") for place in range(_ROWS)]
-        kinds = filter(None, [_OTHER, *_MODALITIES, *self.panel.decision.imageNames, *stored])
-        presets = {
-            "": _("Standard"),
-            "decision-map": _("Decision map"),
-            "decision-map-paper": _("Decision-map paper"),
-            "visual-words": _("Visual words"),
-        }
-        scalings = {
-            "none": _("Not normalised"),
-            "fat": _("Fat reference"),
-            "zscore": _("Tumour z-score"),
-        }
-        offers = {
-            "kind": {kind: kind for kind in kinds},
-            "preset": presets,
-            "normalisation": scalings,
-        }
-        used = [place for place, row in enumerate(self._rows) if row.volume.currentNode()]
-        for place, row in enumerate(self._rows):
-            for name, labels in (
-                offers | {"segment": self._segmentsOf(row.roi.currentNode())}
-            ).items():
-                self.parameters.offer(f"image{place}.{name}", labels)
-            row.ImageRow.visible = place <= max(used, default=-1) + 1
-            row.kindGroup.visible = place in used
-            row.mriGroup.visible = place in used and _MODALITIES.get(row.kind.currentData) == "mr"
-            row.roiGroup.visible = place in used and self.ui.ownRois.checked
-        self.parameters.offer("segment", self._segmentsOf(self.ui.roi.currentNode()))
-        self.watcher.watch(
-            [own.roi.currentNode() for own in (self.ui, *self._rows)], rois.CHANGE_EVENTS
-        )
+        images = sourceImages()
+        regions = masks()
+        used = [own.place + 1 for own in self._choices.images()]
+        count = max([int(self._parameters.text("rows", "1")), *used])
+        for place, (widget, row) in enumerate(self._rows):
+            widget.visible = place < count
+            if place >= count:
+                continue
+            volume = self._parameters.node(f"image{place}.volume")
+            row.imageLabel.text = _("Image {0}:").format(place + 1) if count > 1 else _("Image:")
+            offerNodes(row.volume, images, volume, _("None"))
+            self._offerKinds(row.kind, volume)
+            row.addButton.enabled = bool(volume) and place + 1 == count < ROWS
+            row.roiGroup.visible = bool(volume) and self._choices.hasOwnRois
+            self._offerRoi(row.ownRoi, row.ownSegment, f"image{place}.", _("The shared ROI"))
+        self._offerRoi(self._ui.roi, self._ui.segment, "", _("None"))
+        self._watcher.watch([*images, *regions, *pointLists()], rois.CHANGE_EVENTS)
 
-    def _segmentsOf(self, node: Node) -> dict[str, str]:
-        """Finding a labelmap's labels reads every voxel, so they are kept until it changes."""
-        if not (node and node.IsA("vtkMRMLVolumeNode") and node.GetImageData()):
-            return rois.segmentsOf(node)
-        key = node.GetID(), node.GetImageData().GetMTime()
-        if key not in self._segments:
-            self._segments[key] = rois.segmentsOf(node)
-        return self._segments[key]
+    def _offerKinds(self, combo: Any, volume: Node) -> None:
+        kind = kinds.kindOf(volume) if volume else None
+        names = [*kinds.KINDS, *self.furtherKinds(), *filter(None, [kind])]
+        unknown = {} if kind else {"": _("Kind?") if volume else ""}
+        offer(combo, unknown | {name: name for name in names}, kind)
+        combo.enabled = bool(volume)
 
-    def chosen(self) -> dict[str, Chosen]:
-        """Return the rows that have an image, by their place."""
-        found = {}
-        for place, row in enumerate(self._rows):
-            if volume := row.volume.currentNode():
-                modality, preset = _MODALITIES.get(row.kind.currentData), row.preset.currentData
-                options = PRESETS[preset].for_image(modality) if preset else {}
-                if modality == "mr":
-                    options["bias_correction"] = row.biasCorrection.checked
-                    options["normalisation"] = row.normalisation.currentData
-                own = row if self.ui.ownRois.checked and row.roi.currentNode() else self.ui
-                roi = own.roi.currentNode(), own.segment.currentData
-                found[str(place)] = Chosen(
-                    volume, row.kind.currentData, roi, options | {"modality": modality}
-                )
-        return found
+    def _offerRoi(self, node: Any, segment: Any, prefix: str, none: str) -> None:
+        roi = self._choices.roiAt(prefix)
+        offerNodes(node, masks(), roi.node, none)
+        unknown = {} if roi.segment else {"": _("Segment?") if roi.node else ""}
+        offer(segment, unknown | rois.segmentsOf(roi.node), roi.segment)
+        segment.enabled = bool(roi.node)
 
-    def offerImages(self, key: str) -> None:
-        """Fill another section's list with the chosen images."""
-        self.parameters.offer(
-            key, {place: own.volume.GetName() for place, own in self.chosen().items()}
-        )
+    def _onVolume(self, place: int, volume: Node) -> None:
+        self._parameters.update({f"image{place}.volume": volume, "rows": None})
+        # The views must not go on showing the last patient under this one's name.
+        shown = self._context.logic.display.picture
+        chosen = [own.volume for own in self._choices.images()]
+        if chosen and any(image not in chosen for image in shown.images):
+            self.showImages()
 
-    def imageIn(self, combo: Any) -> Chosen:
-        """Return the image that such a list is at."""
-        if combo.currentData not in self.chosen():
-            raise InputError(_("Choose an image first."))
-        return self.chosen()[combo.currentData]
+    def showImages(self) -> None:
+        """Show the chosen images, and no map."""
+        chosen = self._choices.images()
+        regions = [own.roi.node for own in chosen if own.roi.node]
+        self._context.logic.display.showImages([own.volume for own in chosen], regions)
 
-    def byName(self) -> dict[str, Chosen]:
-        """Return the images by their kind, which is how models and cohorts name them."""
-        names = [own.name for own in self.chosen().values()]
-        if not names or len(set(names)) < len(names):
-            raise InputError(
-                _("Choose the images first, and give each a different kind, such as PET or CT.")
-            )
-        return {own.name: own for own in self.chosen().values()}
+    def _onKind(self, place: int, kind: str) -> None:
+        kinds.setKind(self._parameters.node(f"image{place}.volume"), kind or None)
 
-    def choose(self, images: Mapping[str, Node], masks: Mapping[str, Node]) -> None:
-        """Put a patient in the rows. The last image's ROI becomes the shared one."""
-        shared = [None, *masks.values()][-1]
-        values = {"roi": shared, "ownRois": any(mask is not shared for mask in masks.values())}
-        for place, name in enumerate([*images, *[""] * _ROWS][:_ROWS]):
-            own = None if masks.get(name) is shared else masks.get(name)
-            row = {"volume": images.get(name), "kind": name, "roi": own}
-            values |= {f"image{place}.{key}": value for key, value in row.items()}
-        self.parameters.update(values)
-
-    def onEdit(self) -> None:
-        images = list(self.chosen().values())
+    def _onEdit(self) -> None:
+        images = self._choices.images()
         if not images:
             raise InputError(_("Choose an image to draw on first."))
-        volume = ([own for own in images if own.roi[0] is self.ui.roi.currentNode()] or images)[
-            -1
-        ].volume
-        node, segment = self.logic.editRoi(
-            volume, (self.ui.roi.currentNode(), self.ui.segment.currentData)
-        )
-        self.parameters.update({"roi": node, "segment": segment})
+        shared = self._choices.roiAt("")
+        users = [own for own in images if own.roi == shared] or images
+        given = shared.node, shared.segment or None
+        node, segment = self._context.logic.editRoi(users[-1].volume, given)
+        self._parameters.update({"roi": node, "segment": segment})
         if self._backButton is None:
             self._backButton = qt.QPushButton(_("Back to VoxelRadiomics"))
+            self._backButton.objectName = "backToVoxelRadiomics"
             self._backButton.connect(
                 "clicked()", lambda: slicer.util.selectModule("VoxelRadiomics")
             )

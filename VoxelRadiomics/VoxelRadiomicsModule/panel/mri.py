@@ -1,163 +1,178 @@
-"""Fat spheres, the body mask, and a normalised copy of an MRI."""
+"""The MRI tab: N4, the reference to normalise by, and fat spheres."""
 
-from collections.abc import Mapping
-from typing import Any
+from functools import partial
+from pathlib import Path
 
 import qt
 import slicer
 from slicer.i18n import tr as _
 
 from VoxelRadiomicsLib.runtime.errors import InputError
-from VoxelRadiomicsModule import rois, spheres
-from VoxelRadiomicsModule.panel.inputs import Chosen
-from VoxelRadiomicsModule.panel.section import Section
-from VoxelRadiomicsModule.panel.widgets import fillTable, setLabel
-from VoxelRadiomicsModule.volumes import Node
-from VoxelRadiomicsModule.watching import Watcher
+from VoxelRadiomicsModule.panel import dialogs
+from VoxelRadiomicsModule.panel.choices import Choices, Chosen, offerImages
+from VoxelRadiomicsModule.panel.context import Context
+from VoxelRadiomicsModule.panel.inputs import masks, pointLists
+from VoxelRadiomicsModule.panel.widgets import Table, loadForm, offer, offerNodes, setLine
+from VoxelRadiomicsModule.panel.work import Work
+from VoxelRadiomicsModule.scene import kinds, rois, spheres
+from VoxelRadiomicsModule.scene.nodes import Node
+from VoxelRadiomicsModule.scene.sources import BODY, FAT
+from VoxelRadiomicsModule.services.drawing import pointListPath
 
-_POINT_FILES = "Point lists (*.mrk.json *.fcsv)"
+_FLAG_COLUMN = 4
 
 
-class MriSection(Section):
-    def setup(self) -> None:
-        ui = self.ui
-        self.parameters.bind(ui, "body fat fatRadius")
-        self._points, self._mode = Watcher(self.showSpheres, 40), Watcher(self.showMode, 0)
-        self.panel.watchers += [self._points, self._mode]
-        self.on(ui.fatRadius, "valueChanged(double)", self.onRadius)
-        self.onClick(ui.placeButton, self.onPlace)
-        self.onClick(ui.deleteSphereButton, self.onDelete)
-        self.onClick(ui.loadSpheresButton, self.onLoad)
-        self.onClick(ui.saveSpheresButton, self.onSave)
-        self.onWork(ui.normaliseButton, self.onNormalise)
+class MriTab:
+    def __init__(self, context: Context, choices: Choices, work: Work) -> None:
+        self._context = context
+        self._logic = context.logic
+        self._choices = choices
+        self._work = work
+        self.widget, ui = loadForm("Mri")
+        self._ui = ui
+        self._chosen: Chosen | None = None
+        self._table = Table(ui.sphereTable, wide=_FLAG_COLUMN)
+        self._points = context.watcher(self._showSpheres, 40)
+        self._mode = context.watcher(self._showMode, 0)
+        context.fold(ui.mriMore, ui.mriMain, ui.mriOptions)
+        context.bind(ui.mriImage)
+        context.onChange(ui.fatRadius, self._onRadius)
+        for name in ("biasCorrection", "normalisation"):
+            context.onChange(getattr(ui, name), partial(self._onOption, name))
+        context.onChange(ui.fat, partial(self._onReference, FAT))
+        context.onChange(ui.body, partial(self._onReference, BODY))
+        context.onClick(ui.placeButton, self._onPlace)
+        context.onClick(ui.deleteSphereButton, self._onDelete)
+        context.onClick(ui.loadSpheresButton, self._onLoad)
+        context.onClick(ui.saveSpheresButton, self._onSave)
+        work.connect(ui.normaliseButton, self._onNormalise)
 
-    def image(self) -> Chosen | None:
-        """Return this section's MRI: the one to normalise by fat, or T1, or the first."""
-        images = [
-            own for own in self.panel.inputs.chosen().values() if own.options["modality"] == "mr"
-        ]
-        return min(
-            images,
-            key=lambda own: (own.options["normalisation"] != "fat", own.name != "T1"),
-            default=None,
-        )
-
-    def fatOf(self, chosen: Chosen) -> Node:
-        """Return the fat that was chosen for an image, if any."""
-        return self.ui.fat.currentNode() if chosen == self.image() else None
-
-    def extras(self, chosen: Chosen, options: Mapping[str, Any]) -> dict[str, Node]:
-        """Return the fat and the body mask, where an image's settings use them."""
-        byFat = options.get("normalisation") == "fat"
-        if byFat and not self.fatOf(chosen):
-            raise InputError(_("Place fat spheres first, under 'MRI normalisation'."))
-        body = self.ui.body.currentNode() if options.get("bias_correction") else None
-        return {"fat": self.fatOf(chosen) if byFat else None, "body": body}
+    @property
+    def _image(self) -> Chosen:
+        assert self._chosen is not None, "The controls are hidden without an MRI."
+        return self._chosen
 
     def _pointList(self) -> Node:
-        fat = self.ui.fat.currentNode()
-        return fat if fat and fat.IsA("vtkMRMLMarkupsNode") else None
+        fat = self._chosen.fat if self._chosen and self._chosen.volume.GetScene() else None
+        return fat if spheres.isPointList(fat) else None
 
     def refresh(self) -> None:
-        chosen, points = self.image(), self._pointList()
-        self.ui.mriControls.visible = chosen is not None
-        text = _("For {name}. Its row above chooses N4 and the reference.")
-        setLabel(
-            self.ui.mriLabel,
-            text.format(name=chosen.volume.GetName())
-            if chosen
-            else _("Choose an MRI above, and set its kind."),
-        )
-        self.ui.deleteSphereButton.enabled = self.ui.saveSpheresButton.enabled = bool(points)
-        interaction = slicer.app.applicationLogic().GetInteractionNode()
-        self._mode.watch([interaction], [interaction.InteractionModeChangedEvent])
+        ui = self._ui
+        images = [own for own in self._choices.images() if own.modality == "mr"]
+        self._chosen = offerImages(ui.mriImage, images, self._context.parameters.text("mriImage"))
+        ui.mriLabel.visible = self._chosen is None
+        ui.mriControls.visible = self._chosen is not None
+        points = self._pointList()
         self._points.watch([points], spheres.CHANGE_EVENTS)
         self._points.trigger()
+        if self._chosen is None:
+            return
+        settings = self._choices.settingsOf(self._chosen)
+        references = {
+            "none": _("Not normalised"),
+            "fat": _("Fat reference"),
+            "zscore": _("Tumour z-score"),
+        }
+        isNormalised = kinds.correctionsOf(self._chosen.volume).normalisation != "none"
+        if isNormalised:
+            references = {"": _("Normalised already")}
+        offer(ui.normalisation, references, settings.normalisation)
+        ui.biasCorrection.checked = settings.bias_correction
+        for control in (ui.normalisation, ui.biasCorrection, ui.placeButton, ui.loadSpheresButton):
+            control.enabled = not isNormalised
+        offerNodes(ui.body, masks(), self._chosen.body, _("Found by threshold"))
+        offerNodes(ui.fat, [*pointLists(), *masks()], self._chosen.fat, _("None"))
+        ui.deleteSphereButton.enabled = bool(points)
+        ui.saveSpheresButton.enabled = bool(points)
+        interaction = slicer.app.applicationLogic().GetInteractionNode()
+        self._mode.watch([interaction], [interaction.InteractionModeChangedEvent])
+        self._showMode()
 
-    def showMode(self) -> None:
-        application, points = slicer.app.applicationLogic(), self._pointList()
-        interaction = application.GetInteractionNode()
-        isOurs = (
-            bool(points) and application.GetSelectionNode().GetActivePlaceNodeID() == points.GetID()
-        )
-        self.ui.placeButton.checked = (
-            isOurs and interaction.GetCurrentInteractionMode() == interaction.Place
-        )
+    def _showMode(self) -> None:
+        self._ui.placeButton.checked = self._logic.fat.isPlacing(self._pointList())
 
-    def showSpheres(self) -> None:
-        chosen, points, rows, text = self.image(), self._pointList(), [], ""
-        if chosen and points:
+    def _showSpheres(self) -> None:
+        points = self._pointList()
+        rows = []
+        text = ""
+        if points:
+            chosen = self._image
+            roi = chosen.roi if rois.fingerprint(chosen.roi, chosen.volume) else None
             try:
-                hasRoi = rois.fingerprint(rois.Roi(*chosen.roi), chosen.volume)
-                found = self.logic.measureFat(chosen.volume, points, chosen.roi if hasRoi else None)
+                found = self._logic.fat.measure(chosen.volume, points, roi)
             except InputError as error:
                 text = str(error)
             else:
-                for index, own in zip(spheres.placed(points), found["spheres"], strict=True):
+                for index, own in zip(spheres.placed(points), found.spheres, strict=True):
+                    label = points.GetNthControlPointLabel(index)
                     rows.append(
-                        (index + 1, spheres.radiusOf(points, index), own.mean, own.sd, own.flag)
+                        (label, spheres.radiusOf(points, index), own.mean, own.sd, own.flag)
                     )
-                text = _("Pooled mean {mean:.4g}, SD {sd:.4g}.").format(**found) if rows else ""
-        table, selected = self.ui.sphereTable, self._selected()
-        fillTable(table, ("#", "mm", _("Mean"), _("SD"), _("Flag")), rows, wide=4)
-        if selected is not None and len(rows) > selected:
-            table.selectRow(selected)
-        setLabel(self.ui.fatLabel, text)
+                if rows:
+                    text = _("Pooled mean {0:.4g}, SD {1:.4g}.").format(found.mean, found.sd)
+        self._table.fill(("#", "mm", _("Mean"), _("SD"), _("Flag")), rows)
+        setLine(self._ui.fatLabel, text)
 
-    def _selected(self) -> int | None:
-        items = self.ui.sphereTable.selectedItems()
-        return int(items[0].row()) if items else None
+    def _selectedPoint(self) -> int | None:
+        items = self._ui.sphereTable.selectedItems()
+        return spheres.placed(self._pointList())[items[0].row()] if items else None
 
-    def onRadius(self) -> None:
+    def _onOption(self, name: str, value: object) -> None:
+        self._choices.setOptions(self._image, {name: value})
+
+    def _onReference(self, role: str, nodeId: str) -> None:
+        self._image.volume.SetNodeReferenceID(role, nodeId or None)
+
+    def _onRadius(self, radius: float) -> None:
         if points := self._pointList():
-            spheres.setRadius(points, self.ui.fatRadius.value)
-            if (row := self._selected()) is not None:
-                spheres.setRadius(points, self.ui.fatRadius.value, spheres.placed(points)[row])
+            spheres.setRadius(points, radius)
+            index = self._selectedPoint()
+            if index is not None:
+                spheres.setRadius(points, radius, index)
 
     def _add(self, path: str | None) -> Node:
-        chosen = self.image()
-        assert chosen is not None
-        points = self.logic.addFatSpheres(chosen.volume, path, self.ui.fatRadius.value)
-        place = next(place for place, own in self.panel.inputs.chosen().items() if own == chosen)
+        points = self._logic.addFatSpheres(self._image.volume, path, self._ui.fatRadius.value)
         # As in a study, where a T1_fat column means N4 and the fat reference.
-        self.parameters.update(
-            {
-                "fat": points,
-                f"image{place}.normalisation": "fat",
-                f"image{place}.biasCorrection": True,
-            }
-        )
+        self._choices.setOptions(self._image, {"normalisation": "fat", "biasCorrection": True})
         return points
 
-    def onPlace(self) -> None:
-        self.ui.sphereTable.clearSelection()
-        self.logic.placeFatSpheres(
-            (self._pointList() or self._add(None)) if self.ui.placeButton.checked else None
-        )
+    def _onPlace(self) -> None:
+        self._ui.sphereTable.clearSelection()
+        if not self._ui.placeButton.checked:
+            self._logic.placeFatSpheres(None)
+            return
+        points = self._pointList() or self._add(None)
+        spheres.setRadius(points, self._ui.fatRadius.value)
+        self._logic.placeFatSpheres(points)
 
-    def onDelete(self) -> None:
-        if (row := self._selected()) is None:
+    def _onDelete(self) -> None:
+        index = self._selectedPoint()
+        if index is None:
             raise InputError(_("Select a sphere in the table first."))
-        self.ui.sphereTable.clearSelection()
-        self._pointList().RemoveNthControlPoint(spheres.placed(self._pointList())[row])
+        self._ui.sphereTable.clearSelection()
+        self._pointList().RemoveNthControlPoint(index)
 
-    def onLoad(self) -> None:
-        if path := qt.QFileDialog.getOpenFileName(None, _("Load fat spheres"), "", _POINT_FILES):
+    def _onLoad(self) -> None:
+        files = _("Point lists (*.mrk.json *.fcsv)")
+        if path := qt.QFileDialog.getOpenFileName(None, _("Load fat spheres"), "", files):
             self._add(path)
 
-    def onSave(self) -> None:
-        path = qt.QFileDialog.getSaveFileName(
-            None, _("Save fat spheres"), "fat.mrk.json", "Point list (*.mrk.json)"
-        )
-        if path and (chosen := self.image()):
-            self.logic.saveFatSpheres(chosen.volume, self._pointList(), path)
+    def _onSave(self) -> None:
+        files = _("Point list (*.mrk.json)")
+        path = qt.QFileDialog.getSaveFileName(None, _("Save fat spheres"), "fat.mrk.json", files)
+        if not path:
+            return
+        target = pointListPath(path)
+        isUnasked = target != Path(path) and target.exists()  # The dialog knew another name.
+        if not isUnasked or dialogs.confirm(_("Replace '{0}'?").format(target)):
+            self._logic.saveFatSpheres(self._image.volume, self._pointList(), path)
 
-    def onNormalise(self) -> None:
-        chosen = self.image()
-        assert chosen is not None
-        if chosen.options["normalisation"] == "none" and not chosen.options["bias_correction"]:
-            raise InputError(_("Choose N4 or a reference in the image's row first."))
-        extras = self.extras(chosen, chosen.options)
-        self.panel.work.follow(
-            self.logic.normalise(chosen.volume, chosen.roi, chosen.options, **extras, wait=False)
+    def _onNormalise(self) -> None:
+        chosen = self._image
+        settings = self._choices.settingsOf(chosen)
+        references = self._choices.referencesOf(chosen, settings)
+        self._work.follow(
+            self._logic.normalise(
+                chosen.volume, chosen.knownRoi(), settings, **references, wait=False
+            )
         )

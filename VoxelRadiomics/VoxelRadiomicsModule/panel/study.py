@@ -1,4 +1,4 @@
-"""Running a study, its headline results, and the list of patients to review."""
+"""The Study tab: running a study, its headline results, and the robustness study."""
 
 from pathlib import Path
 from typing import Any
@@ -7,138 +7,214 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from VoxelRadiomicsLib.config.presets import PRESETS
+from VoxelRadiomicsLib.config.presets import DEFAULT_PRESET, PRESETS
+from VoxelRadiomicsLib.config.study_options import LEARNERS, StudyOptions
 from VoxelRadiomicsLib.runtime.errors import InputError
-from VoxelRadiomicsModule.panel.section import FileFacts, Section
-from VoxelRadiomicsModule.panel.widgets import fillTable, openReport, pathIn, reportIn, setLabel
+from VoxelRadiomicsModule.panel import dialogs
+from VoxelRadiomicsModule.panel.cohort import CohortTab
+from VoxelRadiomicsModule.panel.context import Context
+from VoxelRadiomicsModule.panel.typed import numbersIn, pathIn
+from VoxelRadiomicsModule.panel.widgets import Table, loadForm, offer, setText, setValue
+from VoxelRadiomicsModule.panel.work import FileFacts, Work
+from VoxelRadiomicsModule.scene.nodes import Node, rowsOf
+from VoxelRadiomicsModule.worker.messages import ReadResults, StudyResults
+from VoxelRadiomicsModule.worker.runner import Lane
 
-METRIC_NAMES = {"auc": "AUC", "c_index": "C-index"}
+_AUTOMATIC = -1
+"""The box's value for as many permutations as are affordable."""
 
 
-class StudySection(Section):
-    def setup(self) -> None:
-        ui = self.ui
-        self.parameters.bind(
-            ui, "outcome time studyPreset out positive clinical permutations seed settingsFile"
-        )
-        self._results = FileFacts(
-            self.panel, lambda path: self.logic.readResults(str(Path(path).parent), wait=False)
-        )
-        self._shown: Any = None
+class StudyTab:
+    def __init__(self, context: Context, work: Work, cohort: CohortTab) -> None:
+        self._context = context
+        self._parameters = context.parameters
+        self._logic = context.logic
+        self._work = work
+        self._cohort = cohort
+        self.widget, ui = loadForm("Study")
+        self._ui = ui
+        self.results = FileFacts(context, lambda file: ReadResults(file.parent))
         self._images: list[str] = []
-        self.on(ui.studyImages, "itemChanged(QListWidgetItem*)", self.onImagesTicked)
-        self.onWork(ui.runButton, self.onRun)
-        self.onClick(ui.copyButton, self.onCopy)
-        self.onClick(ui.reportButton, lambda: openReport(ui.out))
-        self.panel.work.needsWorker.append(ui.reviewTable)
-        self.on(ui.reviewTable, "cellClicked(int,int)", self.onReview)
+        self._ratings = Table(ui.robustTable)
+        self._ratingsOf: Any = None
+        context.fold(ui.studyMore, ui.studyMain, ui.studyOptions)
+        for name in ("outcome", "time", "out", "studyPreset", "learner", "positive", "clinical"):
+            context.bind(getattr(ui, name), lasting=True)
+        for name in (
+            "horizon",
+            "ring",
+            "continuous",
+            "seed",
+            "settingsFile",
+            "robustImage",
+            "across",
+            "robustOut",
+        ):
+            context.bind(getattr(ui, name), lasting=True)
+        context.onChange(
+            ui.permutations, lambda count: self._parameters.update({"shuffles": count})
+        )
+        context.makeLasting("shuffles")
+        context.makeLasting("imagesLeftOut")
+        context.on(ui.studyImages, "itemChanged(QListWidgetItem*)", self._onImagesTicked)
+        context.onClick(ui.copyButton, self._onCopy)
+        context.onClick(ui.reportButton, lambda: dialogs.openReport(ui.out.currentPath))
+        context.onClick(ui.robustReportButton, lambda: dialogs.openReport(ui.robustOut.currentPath))
+        work.connect(ui.runButton, self._onRun, Lane.COHORT)
+        work.connect(ui.robustButton, self._onRobustness, Lane.COHORT)
+        cohort.studyOptions = self.options
 
     def refresh(self) -> None:
-        ui, facts = self.ui, self.panel.cohort.facts
-        columns = {name: name for name in facts["columns"]}
-        self.parameters.offer("outcome", {"": _("Choose a column")} | columns)
-        self.parameters.offer("time", {"": _("None: a binary outcome")} | columns)
-        self.parameters.offer("studyPreset", {name: name for name in PRESETS})
-        if self._images != facts["images"]:
-            self._images = facts["images"]
-            ui.studyImages.clear()
-            ui.studyImages.addItems(self._images)
-        leftOut = self.parameters.text("imagesLeftOut").split(",")
-        for row, name in enumerate(self._images):
-            ui.studyImages.item(row).setCheckState(
-                qt.Qt.Unchecked if name in leftOut else qt.Qt.Checked
-            )
-        ui.reportButton.visible = reportIn(ui.out) is not None
-        results = self._results.follow(
-            Path(ui.out.currentPath, "metrics.csv") if ui.out.currentPath else ""
+        ui = self._ui
+        info = self._cohort.info
+        columns = {name: name for name in info.columns} if info else {}
+        self._context.offer(ui.outcome, {"": _("Choose a column")} | columns)
+        self._context.offer(ui.time, {"": _("None: yes or no")} | columns)
+        self._context.offer(ui.studyPreset, {name: name for name in PRESETS})
+        ui.horizon.enabled = bool(ui.time.currentData)
+        usual = StudyOptions.of(
+            {"preset": ui.studyPreset.currentData, "time": ui.time.currentData or None}
         )
-        setLabel(ui.studyLabel, _headline(results) if results else self._results.problem)
-        if results is not self._shown:
-            self._shown = results
-            self._listPatients(results["predictions"] if results else [])
+        learner = self._parameters.text("learner", usual.learner)
+        offer(ui.learner, {name: name for name in LEARNERS}, learner)
+        shuffles = _AUTOMATIC if usual.permutations is None else usual.permutations
+        setValue(ui.permutations, int(self._parameters.text("shuffles", str(shuffles))))
+        self._listImages(info.images if info else [])
+        self._context.offer(ui.robustImage, {name: name for name in self._images})
+        self._context.offer(
+            ui.across, {name: name for name in ("aggregations", "readers", "radii")}
+        )
+        ui.reportButton.enabled = bool(dialogs.reportIn(ui.out.currentPath))
+        ui.robustReportButton.enabled = bool(dialogs.reportIn(ui.robustOut.currentPath))
+        ui.robustTable.visible = self._ratingsOf == self._robustnessState()
+        folder = ui.out.currentPath
+        results = self.results.follow(Path(folder, "predictions.csv") if folder else "")
+        warning = self._warningAbout(results) if results else ""
+        text = "\n".join(filter(None, [warning, _headline(results)])) if results else ""
+        setText(ui.studyText, text or self.results.problem)
+        ui.studyText.styleSheet = "color: gray" if warning else ""
 
-    def _listPatients(self, rows: list[dict[str, Any]]) -> None:
-        table, score = (
-            self.ui.reviewTable,
-            "decision_value" if rows and "time" in rows[0] else "probability",
-        )
-        keys = "patient_id", "outcome", f"held_out_{score}", score
-        table.sortingEnabled = False
-        fillTable(
-            table,
-            (_("Patient"), _("Outcome"), _("Held out"), _("Fitted")),
-            ([row[k] for k in keys] for row in rows),
-        )
-        table.sortByColumn(0, qt.Qt.AscendingOrder)
-        table.sortingEnabled = True
+    def _warningAbout(self, results: StudyResults) -> str:
+        info = self._cohort.info
+        if info and results.table_digest and info.digest != results.table_digest:
+            return _("These results are not of the present cohort table.")
+        chosen = (self._ui.outcome.currentData, self._ui.time.currentData or None)
+        if chosen[0] and chosen != (results.outcome, results.time):
+            return _("These results are for another outcome: {0}.").format(results.outcome)
+        return ""
+
+    def _listImages(self, images: list[str]) -> None:
+        widget = self._ui.studyImages
+        if images != self._images:
+            self._images = images
+            widget.clear()
+            widget.addItems(images)
+        for row, name in enumerate(images):
+            widget.item(row).setCheckState(
+                qt.Qt.Checked if name in self._ticked() else qt.Qt.Unchecked
+            )
 
     def _ticked(self) -> list[str]:
-        items = (self.ui.studyImages.item(row) for row in range(len(self._images)))
-        return [item.text() for item in items if item.checkState() == qt.Qt.Checked]
+        leftOut = self._parameters.text("imagesLeftOut").split(",")
+        return [name for name in self._images if name not in leftOut]
 
-    def onImagesTicked(self) -> None:
-        self.parameters.update(
-            {"imagesLeftOut": ",".join(n for n in self._images if n not in self._ticked())}
-        )
+    def _onImagesTicked(self) -> None:
+        items = map(self._ui.studyImages.item, range(len(self._images)))
+        leftOut = [item.text() for item in items if item.checkState() != qt.Qt.Checked]
+        self._parameters.update({"imagesLeftOut": ",".join(leftOut)})
 
     def options(self) -> dict[str, Any]:
-        """Return the study's options that the user has set."""
-        ui = self.ui
+        """Return only the options that the user has set. A settings file may set the others."""
+        ui = self._ui
         if self._images and not self._ticked():
             raise InputError(_("Tick at least one image for the study."))
         options = {
             "outcome": ui.outcome.currentData,
             "time": ui.time.currentData,
-            "preset": ui.studyPreset.currentIndex and ui.studyPreset.currentData,
-            "images": self._ticked() != self._images and self._ticked(),
-            "segment": self.panel.cohort.segment(),
+            "learner": self._parameters.text("learner"),
+            "segment": self._cohort.segment(),
             "positive": ui.positive.text.strip(),
             "clinical": ui.clinical.text.strip(),
-            "permutations": ui.permutations.value,
+            "continuous": ui.continuous.checked,
+            "ring": ui.ring.value,
             "seed": ui.seed.value,
             "settings": ui.settingsFile.currentPath,
         }
-        return {name: value for name, value in options.items() if value}
+        if ui.time.currentData:
+            options["horizon"] = numbersIn(ui.horizon.text)
+        if ui.studyPreset.currentData != DEFAULT_PRESET:
+            options["preset"] = ui.studyPreset.currentData
+        if self._ticked() != self._images:
+            options["images"] = self._ticked()
+        options = {name: value for name, value in options.items() if value}
+        if self._parameters.has("shuffles") and ui.permutations.value != _AUTOMATIC:
+            options["permutations"] = ui.permutations.value
+        return options
 
     def _places(self) -> tuple[str, str]:
-        return self.panel.cohort.path(), pathIn(self.ui.out, _("a folder for the results"))
+        return self._cohort.path(), pathIn(self._ui.out, _("a folder for the results"))
 
-    def onRun(self) -> None:
-        if self.logic.patient and self.logic.patient.edits():
+    def _onRun(self) -> None:
+        patient = self._logic.patient
+        if patient and patient.edits():
             raise InputError(
-                _(
-                    "The loaded patient has unsaved edits, which the study would miss. "
-                    "Save them first."
+                _("{0} has unsaved edits, which the study would miss. Save them first.").format(
+                    patient.id
                 )
             )
-        job = self.logic.runStudy(
-            *self._places(), **self.options(), overwrite=self.ui.overwrite.checked, wait=False
+        info = self._cohort.info
+        if info and info.edited_copy:
+            question = _("This table lacks your edits, which are in {0}. Run without them?")
+            if not dialogs.confirm(question.format(Path(info.edited_copy).name)):
+                return
+        overwrite = self._ui.overwrite.checked
+        job = self._logic.runStudy(
+            *self._places(), **self.options(), overwrite=overwrite, wait=False
         )
-        self.ui.overwrite.checked = False
-        self.panel.work.follow(job, self._offerReview)
+        self._ui.overwrite.checked = False
+        self._work.follow(job, self._onFinished)
 
-    def _offerReview(self, results: dict[str, Any]) -> None:
-        self.parameters.update({"model": Path(results["folder"], "model.json")})
-        self.ui.reviewSection.collapsed = False
+    def _onFinished(self, results: dict[str, Any]) -> None:
+        self._parameters.update({"model": Path(results["folder"], "model.json")})
+        self._ui.studyMore.checked = False
 
-    def onCopy(self) -> None:
-        slicer.app.clipboard().setText(self.logic.commandLine(*self._places(), **self.options()))
+    def _onCopy(self) -> None:
+        slicer.app.clipboard().setText(self._logic.commandLine(*self._places(), **self.options()))
 
-    def onReview(self) -> None:
-        table = self.ui.reviewTable
-        self.panel.cohort.load(table.item(table.currentRow(), 0).text(), self.ui.out.currentPath)
+    def _robustnessState(self) -> Any:
+        ui = self._ui
+        return self._cohort.info, ui.robustImage.currentData, ui.across.currentData
+
+    def _onRobustness(self) -> None:
+        ui = self._ui
+        state = self._robustnessState()
+
+        def show(table: Node) -> None:
+            rows = rowsOf(table, "feature", "icc", "category")
+            self._ratings.fill((_("Feature"), "ICC", _("Category")), rows)
+            self._ratingsOf = state
+
+        job = self._logic.runRobustness(
+            self._cohort.path(),
+            ui.robustImage.currentData,
+            pathIn(ui.robustOut, _("a folder for the results")),
+            across=ui.across.currentData,
+            segment=self._cohort.segment(),
+            wait=False,
+        )
+        self._work.follow(job, show)
 
 
-def _headline(results: dict[str, Any]) -> str:
-    """Give the least optimistic validation of each model and baseline, then the equation."""
-    first, lines = results["metrics"][0], []
-    for row in results["metrics"]:
+def _headline(results: StudyResults) -> str:
+    """Give the verdict, the least optimistic validation of each model, then the score's make-up."""
+    lines = [results.verdict.headline] if results.verdict else []
+    for row in results.metrics:
+        first = results.metrics[0]
         if (row["validation"], row["metric"]) == (first["validation"], first["metric"]):
-            interval = f" ({row['low']:.2f} to {row['high']:.2f})" if row["low"] is not None else ""
-            lines.append(
-                f"{row['model']}: {row['validation']} {METRIC_NAMES[row['metric']]} "
-                f"{row['value']:.3f}{interval}"
-            )
-    lines.append(_("Score = ") + results["equation"])
-    lines += [_("Left out: {0}. {1}").format(*failure) for failure in results["failures"].items()]
-    return "\n".join(lines)
+            line = f"{row['model']}: {row['validation']} {results.metric_title} {row['value']:.3f}"
+            if row["low"] is not None:
+                line += _(" ({low:.2f} to {high:.2f})").format(**row)
+            lines.append(line)
+    lines += [_("Left out: {0}. {1}").format(*failure) for failure in results.failures.items()]
+    lines += results.verdict.findings if results.verdict else []
+    return "\n".join([*lines, results.summary])

@@ -1,76 +1,149 @@
-"""Small helpers for the panel's tables, messages and typed values."""
+"""Filling the panel's lists, tables and labels. Nothing is touched that is right already."""
 
-import traceback
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+import html
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import qt
 import slicer
 
-from VoxelRadiomicsLib.runtime.errors import InputError
+from VoxelRadiomicsModule.scene.nodes import Node
+from VoxelRadiomicsModule.worker.environment import RESOURCES
+
+_SIGNIFICANT_DIGITS = 4
+_CELL_MARGIN_PIXELS = 16
+_ROW_MARGIN_PIXELS = 4
 
 
-def fillTable(
-    table: Any, headers: Sequence[str], rows: Iterable[Sequence[Any]], wide: int = 0
-) -> None:
-    """Show rows, with sortable numbers of four digits. One column takes the spare room."""
-    rows = list(rows)
-    table.clearContents()
-    table.columnCount, table.rowCount = len(headers), len(rows)
-    table.setHorizontalHeaderLabels(list(headers))
-    for row, values in enumerate(rows):
-        for column, value in enumerate(values):
-            item = qt.QTableWidgetItem()
-            if isinstance(value, float):
-                value = float(f"{value:.4g}") if value == value else ""
-            item.setData(qt.Qt.DisplayRole, value)
-            table.setItem(row, column, item)
-    table.resizeColumnsToContents()
-    table.horizontalHeader().setSectionResizeMode(wide, qt.QHeaderView.Stretch)
+def loadForm(name: str) -> tuple[Any, Any]:
+    """Return the widget of a Designer file, and its controls by name."""
+    widget = slicer.util.loadUI(str(RESOURCES / "UI" / f"{name}.ui"))
+    return widget, slicer.util.childWidgetVariables(widget)
 
 
-def cellsOf(node: Any, *headers: str) -> tuple[list[str], list[list[Any]]]:
-    """Return the headers and rows of some columns of a table node, or of all."""
-    table = node.GetTable()
-    names = list(headers) or [table.GetColumnName(n) for n in range(table.GetNumberOfColumns())]
-    columns = [table.GetColumnByName(name) for name in names]
-    return names, [[c.GetValue(row) for c in columns] for row in range(table.GetNumberOfRows())]
+def asToolTip(text: str) -> str:
+    """Return a text that Qt will wrap, and not take for HTML."""
+    return f"<p>{html.escape(text)}</p>".replace("\n", "<br>") if text else ""
 
 
-def setLabel(label: Any, text: str) -> None:
-    """Show a text, or take up no room."""
-    label.text, label.visible = text, bool(text)
+def setNote(label: Any, text: str) -> None:
+    """Show a text that may wrap, or take up no room."""
+    label.text = text
+    label.visible = bool(text)
 
 
-def showError(error: Exception) -> None:
-    """Show an error's message as it is, even if a name in it looks like HTML."""
-    isExpected = isinstance(error, InputError | OSError)
-    text = str(error) if isExpected else "".join(traceback.format_exception(error))
-    slicer.util.errorDisplay(text, textFormat=qt.Qt.PlainText)
+def setLine(label: Any, text: str) -> None:
+    """Show a text in a line of its own, with all of it in the tooltip."""
+    label.text = text.replace("\n", " ")
+    label.toolTip = asToolTip(text)
 
 
-def valuesIn(text: str) -> dict[str, str]:
-    """Read "age=59; sex=Male"."""
-    pairs = [part.partition("=") for part in text.split(";") if part.strip()]
-    if not all(name.strip() and sign and "=" not in value for name, sign, value in pairs):
-        raise InputError(f"Cannot read '{text}'. Write values as in: age=59; sex=Male")
-    return {name.strip(): value.strip() for name, _, value in pairs}
+def setText(box: Any, text: str) -> None:
+    """Fill a text box, without scrolling it if the text is the same."""
+    if box.plainText != text:
+        box.plainText = text
 
 
-def pathIn(edit: Any, what: str) -> str:
-    """Return a path that has to be given."""
-    if not edit.currentPath:
-        raise InputError(f"Choose {what} first.")
-    return str(edit.currentPath)
+def setValue(box: Any, value: float) -> None:
+    """Set a spin box. Setting even the same value would wipe out what is being typed."""
+    if box.value != value:
+        box.value = value
 
 
-def reportIn(edit: Any) -> Path | None:
-    """Return the report in a chosen folder, if there is one."""
-    report = Path(edit.currentPath, "report.html")
-    return report if edit.currentPath and report.is_file() else None
+def offer(combo: Any, labels: Mapping[str, str], chosen: str | None) -> None:
+    """Fill a list with labels by value. If the chosen value is not there, the first is shown."""
+    present = [(combo.itemData(place), combo.itemText(place)) for place in range(combo.count)]
+    if present != list(labels.items()):
+        combo.clear()
+        for value, label in labels.items():
+            combo.addItem(label, value)
+    values = list(labels)
+    combo.currentIndex = values.index(chosen) if chosen in values else 0
 
 
-def openReport(edit: Any) -> None:
-    """Open a folder's report in the web browser."""
-    qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(reportIn(edit))))
+def offerNodes(combo: Any, nodes: Iterable[Node], chosen: Node, none: str) -> None:
+    """Fill a list with nodes. Unlike Slicer's own selector, it never moves on to a neighbour."""
+    labels = {"": none} | {node.GetID(): node.GetName() for node in nodes}
+    offer(combo, labels, chosen.GetID() if chosen else "")
+
+
+def nodeIn(combo: Any) -> Node:
+    """Return the node that such a list is at."""
+    return slicer.mrmlScene.GetNodeByID(combo.currentData) if combo.currentData else None
+
+
+def rounded(value: Any) -> Any:
+    """Return a cell's value as it is shown. Numbers stay numbers, so that they sort as such."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    return float(f"{value:.{_SIGNIFICANT_DIGITS}g}") if isinstance(value, float) else value
+
+
+class Table:
+    """A table in which one column takes the spare room, and the others show their cells whole."""
+
+    def __init__(self, widget: Any, wide: int = 0) -> None:
+        self.widget = widget
+        self._wide = wide
+        self._content: Any = None
+        rows = widget.verticalHeader()
+        rows.visible = False
+        rows.minimumSectionSize = 0
+        rows.defaultSectionSize = qt.QFontMetrics(widget.font).height() + _ROW_MARGIN_PIXELS
+        widget.horizontalHeader().highlightSections = False
+
+    def fill(self, headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> bool:
+        """Show rows, and tell whether they differ from those that were there."""
+        cells = [[rounded(value) for value in row] for row in rows]
+        if self._content == (list(headers), cells):
+            return False
+        self._content = list(headers), cells
+        table = self.widget
+        isSorted = table.sortingEnabled
+        table.sortingEnabled = False  # Rows would move while they are being filled.
+        table.columnCount = len(headers)
+        table.rowCount = len(cells)
+        table.setHorizontalHeaderLabels(list(headers))
+        for row, values in enumerate(cells):
+            for column, value in enumerate(values):
+                item = qt.QTableWidgetItem()
+                item.setData(qt.Qt.DisplayRole, value)
+                table.setItem(row, column, item)
+        table.sortingEnabled = isSorted
+        self._fitColumns(headers, cells)
+        return True
+
+    def _fitColumns(self, headers: Sequence[str], cells: list[list[Any]]) -> None:
+        """Qt's own fitting looks only at the rows in view, and so clips the others."""
+        metrics = qt.QFontMetrics(self.widget.font)
+        for column, header in enumerate(headers):
+            values = (row[column] for row in cells)
+            texts = [header, *(f"{v:g}" if isinstance(v, float) else str(v) for v in values)]
+            width = max(metrics.boundingRect(text).width() for text in set(texts))
+            self.widget.setColumnWidth(column, width + _CELL_MARGIN_PIXELS)
+        self.widget.horizontalHeader().setSectionResizeMode(self._wide, qt.QHeaderView.Stretch)
+
+    def setGreyed(self, isGreyed: bool) -> None:
+        """Grey the cells, which can still be read and clicked."""
+        style = "QTableWidget { color: gray; selection-background-color: gray }" if isGreyed else ""
+        if self.widget.styleSheet != style:
+            self.widget.styleSheet = style
+
+    def keyOf(self, row: int) -> str:
+        """Return the text of a row's first cell."""
+        return str(self.widget.item(row, 0).text())
+
+    def selectedKey(self) -> str | None:
+        """Return the first cell of the selected row."""
+        items = self.widget.selectedItems()
+        return self.keyOf(items[0].row()) if items else None
+
+    def select(self, key: str | None) -> None:
+        """Select the row that starts with a text, or none."""
+        if key == self.selectedKey():
+            return
+        self.widget.clearSelection()
+        for row in range(self.widget.rowCount):
+            if self.keyOf(row) == key:
+                self.widget.setCurrentCell(row, 0)

@@ -1,0 +1,1 @@
+"""What the module keeps in the MRML scene, and shows in its views."""

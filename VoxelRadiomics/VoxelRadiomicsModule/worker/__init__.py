@@ -1,0 +1,1 @@
+"""The process that does the long work, and the messages and jobs by which Slicer drives it."""

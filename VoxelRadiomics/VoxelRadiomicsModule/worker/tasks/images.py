@@ -1,0 +1,72 @@
+"""The tasks on one image of the scene."""
+
+import logging
+
+import numpy as np
+import SimpleITK as sitk
+
+import VoxelRadiomicsLib as vr
+from VoxelRadiomicsLib.features.maps import maps_of_scan
+from VoxelRadiomicsLib.images.grid import Array
+from VoxelRadiomicsModule.worker import messages
+from VoxelRadiomicsModule.worker.tasks.desk import Desk, imageIn, plainRows
+from VoxelRadiomicsModule.worker.tasks.scans import readImage, readScan
+
+_STATISTICS = ("mean", "sd", "minimum", "maximum", "voxels", "undefined_voxels")
+_WINDOW_PERCENTILES = (1, 99)
+_VOXELS_FOR_A_WINDOW = 20_000
+
+
+def warmUp(request: messages.WarmUp, desk: Desk) -> None:
+    values = sitk.GetImageFromArray(np.arange(27.0).reshape(3, 3, 3))
+    vr.feature_maps(values, values > -1, progress=desk.progress)
+
+
+def computeMaps(request: messages.ComputeMaps, desk: Desk) -> messages.MapsMade:
+    scan = readScan(request.scan, request.settings)
+    maps = maps_of_scan(scan, request.settings, desk.progress)
+    for note in maps.notes:
+        logging.getLogger("VoxelRadiomicsLib").warning(note)
+    rows = []
+    for name in maps.names:
+        statistics = maps.statistics(name)
+        rows.append([name, *(statistics[key] for key in _STATISTICS)])
+    return messages.MapsMade(
+        stack=desk.stack(maps.names, maps.table, maps.voxels, maps.grid),
+        statistics=plainRows(("feature", *_STATISTICS), rows),
+        windows=dict(zip(maps.names, map(_window, maps.table), strict=True)),
+    )
+
+
+def _window(values: Array) -> tuple[float, float]:
+    sample = values[:: len(values) // _VOXELS_FOR_A_WINDOW + 1]
+    if not np.isfinite(sample).any():
+        return 0.0, 1.0
+    low, high = np.nanpercentile(sample, _WINDOW_PERCENTILES)
+    return float(low), float(high)
+
+
+def measureRegion(request: messages.MeasureRegion, desk: Desk) -> messages.Rows:
+    from VoxelRadiomicsLib.features.regions.extractor import region_table
+
+    desk.progress("Measuring the region", 0.0)
+    headers, rows = region_table(
+        lambda settings: readScan(request.scan, settings),
+        imageIn(request.scan.mask),
+        request.settings,
+        request.aggregations,
+    )
+    return plainRows(headers, rows)
+
+
+def normalise(request: messages.Normalise, desk: Desk) -> messages.Raster:
+    desk.progress("Normalising", 0.0)
+    return desk.raster(readScan(request.scan, request.settings).image)
+
+
+def correctPet(request: messages.CorrectPet, desk: Desk) -> messages.Raster:
+    image = readImage(request.image)
+    if request.fwhm:
+        desk.progress("Correcting for partial volume", 0.0)
+        image = vr.correct_partial_volume(image, request.fwhm)
+    return desk.raster(image)
