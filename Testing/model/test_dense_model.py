@@ -17,6 +17,7 @@ from VoxelRadiomicsLib.config.catalogue import DEFAULT_MAPS, IBSI_CODES
 from VoxelRadiomicsLib.config.filter_options import BUILT_IN_FILTERS
 from VoxelRadiomicsLib.config.meanings import meaning_of
 from VoxelRadiomicsLib.config.resolve import resolve
+from VoxelRadiomicsLib.files.itk_files import read_with_itk
 from VoxelRadiomicsLib.learning.outcomes import Binary
 from VoxelRadiomicsLib.learning.refits import refit, resampled_rows
 from VoxelRadiomicsLib.learning.shrinkage.learner import Shrinkage
@@ -38,7 +39,7 @@ def study(cohort):
 
 
 def scans_of(folder, gain=1):
-    images = {name: sitk.ReadImage(folder / f"{name}_image.nrrd") for name in ("PET", "CT")}
+    images = {name: read_with_itk(folder / f"{name}_image.nrrd") for name in ("PET", "CT")}
     return images | {"PET": images["PET"] * gain}, folder / "mask.nrrd"
 
 

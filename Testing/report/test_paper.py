@@ -14,6 +14,7 @@ from Testing import cohorts
 from Testing.report.test_report import Page
 from Testing.support import array_of, ball, cli, image_of
 from VoxelRadiomicsLib.cohort.sections import widest_plane
+from VoxelRadiomicsLib.files.itk_files import read_with_itk, write_with_itk
 from VoxelRadiomicsLib.images.grid import Grid
 
 
@@ -135,7 +136,7 @@ def test_a_figure_follows_a_moved_study_and_refuses_a_changed_contour(study, coh
     with pytest.raises(vr.InputError, match="no patient 'P3'"):
         vr.patient_figure(moved / "out", "P3", tmp_path / "figure.svg")
     mask = moved / "P03/mask.nrrd"
-    sitk.WriteImage(sitk.BinaryDilate(sitk.ReadImage(mask)), mask)
+    write_with_itk(sitk.BinaryDilate(read_with_itk(mask)), mask)
     with pytest.raises(vr.InputError, match="has changed"):
         vr.patient_figure(moved / "out", "P03", tmp_path / "figure.svg")
 

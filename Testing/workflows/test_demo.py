@@ -8,6 +8,7 @@ import SimpleITK as sitk
 import VoxelRadiomicsLib as vr
 from Testing.support import ROOT, array_of, cli
 from VoxelRadiomicsLib.cohort.demo import CORE, RIM
+from VoxelRadiomicsLib.files.itk_files import read_with_itk
 
 
 def test_the_planted_core_and_rim_are_the_stable_red_voxels(tmp_path):
@@ -15,8 +16,8 @@ def test_the_planted_core_and_rim_are_the_stable_red_voxels(tmp_path):
     assert pd.read_csv(tmp_path / "metrics.csv").value[0] > 0.85
     tissues, stable_red = [], []
     for folder in (tmp_path / "maps").iterdir():
-        decision = sitk.ReadImage(folder / "decision.nrrd")
-        planted = sitk.ReadImage(tmp_path / "cohort" / folder.name / "planted.nrrd")
+        decision = read_with_itk(folder / "decision.nrrd")
+        planted = read_with_itk(tmp_path / "cohort" / folder.name / "planted.nrrd")
         labels = array_of(sitk.Resample(planted, decision, interpolator=sitk.sitkNearestNeighbor))
         values = array_of(decision)
         inside = ~np.isnan(values) & (labels > 0)

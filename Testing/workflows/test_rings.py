@@ -8,6 +8,7 @@ import SimpleITK as sitk
 import VoxelRadiomicsLib as vr
 from Testing import cohorts
 from Testing.support import array_of, ball, cli, image_of
+from VoxelRadiomicsLib.files.itk_files import read_with_itk
 from VoxelRadiomicsLib.files.scans import read_scan
 from VoxelRadiomicsLib.images.grid import Grid
 from VoxelRadiomicsLib.measuring.regions import Ring
@@ -77,8 +78,8 @@ def study(cohort):
 
 
 def on_the_scan(study, cohort, id_, name):
-    ct = sitk.ReadImage(cohort.parent / id_ / "CT_image.nrrd")
-    image = sitk.ReadImage(study.folder / "maps" / id_ / f"{name}.nrrd")
+    ct = read_with_itk(cohort.parent / id_ / "CT_image.nrrd")
+    image = read_with_itk(study.folder / "maps" / id_ / f"{name}.nrrd")
     return Grid.of(ct).sample(image, sitk.sitkNearestNeighbor, outside=np.nan)
 
 

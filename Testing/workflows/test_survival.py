@@ -9,6 +9,7 @@ import SimpleITK as sitk
 import VoxelRadiomicsLib as vr
 from Testing import cohorts
 from Testing.support import array_of
+from VoxelRadiomicsLib.files.itk_files import read_with_itk
 
 POOLINGS = ("words", "classical", "mean_variance", "mean", "variance", "volume")
 
@@ -27,11 +28,9 @@ def test_words_see_what_mean_and_variance_cannot(study):
     assert list(c_index.index) == [*POOLINGS, "words_k3", "ATV"]
     assert c_index["words"] > c_index[["mean", "variance", "mean_variance"]].max() + 0.05
     for id_ in study.ids:
-        risk = sitk.ReadImage(study.folder / f"maps/{id_}/decision.nrrd")
+        risk = read_with_itk(study.folder / f"maps/{id_}/decision.nrrd")
         planted = (
-            array_of(
-                sitk.Resample(sitk.ReadImage(study.folder.parent / id_ / "planted.nrrd"), risk)
-            )
+            array_of(sitk.Resample(read_with_itk(study.folder.parent / id_ / "planted.nrrd"), risk))
             > 0
         )
         assert array_of(risk)[planted].mean() > np.nanmean(array_of(risk)[~planted])
