@@ -30,6 +30,7 @@ for command in (
     study_commands.predict,
     study_commands.figure,
     cohort_commands.robustness,
+    cohort_commands.habitats,
 ):
     app.command()(command)
 

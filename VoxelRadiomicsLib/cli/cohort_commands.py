@@ -8,13 +8,16 @@ import typer
 import VoxelRadiomicsLib as vr
 from VoxelRadiomicsLib.cli.display import finish, show_table, showing_progress
 from VoxelRadiomicsLib.cli.image_options import IMAGE, MASKED, SEGMENT, WINDOW
-from VoxelRadiomicsLib.cli.options import CohortTable, OutFolder, Overwrite, with_options
+from VoxelRadiomicsLib.cli.options import CohortTable, Option, OutFolder, Overwrite, with_options
 from VoxelRadiomicsLib.cli.study_options import (
     CLINICAL,
+    CLUSTERING,
     COHORT,
     CONTINUOUS,
+    IMAGES,
     OUTCOME,
     SCHEDULER,
+    SEED,
 )
 from VoxelRadiomicsLib.config.forecast import in_words
 from VoxelRadiomicsLib.runtime.errors import refuse_all
@@ -123,3 +126,37 @@ def robustness(
     counts = tables["robustness"].category.value_counts()
     print(", ".join(f"{count} {name}" for name, count in counts.items()))
     finish(roster.failures, out / "report.html")
+
+
+_HABITAT_COUNT = Option("words", int, "K", "The number of habitats. [default: chosen from 2 to 8]")
+
+
+@with_options(_HABITAT_COUNT, CLUSTERING, SEED, IMAGES, SCHEDULER, *IMAGE, *WINDOW)
+def habitats(
+    cohort: CohortTable,
+    out: OutFolder,
+    *,
+    options: dict[str, Any],
+    dictionary: Annotated[
+        Path | None, typer.Option(metavar="HABITATS.json", help="Apply these, and learn none.")
+    ] = None,
+    extrapolate: Annotated[
+        bool, typer.Option("--extrapolate", help="Apply them to an extremely unlike cohort too.")
+    ] = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Divide a cohort's ROIs into habitats, with no outcome."""
+    with showing_progress() as progress:
+        from VoxelRadiomicsLib.workflows.habitats import find_habitats
+
+        found = find_habitats(
+            cohort,
+            out,
+            dictionary=dictionary,
+            extrapolate=extrapolate,
+            overwrite=overwrite,
+            progress=progress,
+            **options,
+        )
+    show_table(found.summary)
+    finish(found.failures, out / "report.html")

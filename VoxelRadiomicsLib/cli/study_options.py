@@ -26,6 +26,7 @@ CLINICAL = Option(
 )
 
 CONTINUOUS = Option("continuous", bool, "", "The outcome is a measurement, not a class.")
+CLUSTERING = Option("clustering", str, "gmm|kmeans", "[default: gmm]")
 
 OUTCOME = (
     Option("outcome", str, "COL", "The column to predict."),
@@ -83,6 +84,6 @@ FROM_IMAGES = (
     Option(
         "words", str, "K|gap", "The dictionary's size. [default: 50, or half the patients]", _words
     ),
-    Option("clustering", str, "gmm|kmeans", "[default: gmm]"),
+    CLUSTERING,
     Option("word_sweep", str, "K,..|none", "Further dictionary sizes to validate.", _word_sweep),
 )

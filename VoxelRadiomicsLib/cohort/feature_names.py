@@ -20,6 +20,7 @@ _MIRP_FAMILY = re.compile(
 )
 _BARE_NAMES = {name.partition("_")[2] for name in PYRADIOMICS_FEATURES}
 _RESPELT = tuple(map(plain, PYRADIOMICS_FEATURES))
+_OTHER_NAMES = re.compile(r"\(IBSI:|^word_\d+$")
 _METADATA = re.compile(
     r"(?i:diagnostics_|general_info_)"  # PyRadiomics
     r"|(^|_)(INFO|PARAMS|CHECK)_|TimePosition|zLocation|FEATURE.?RESULTS"  # LIFEx
@@ -44,7 +45,7 @@ def is_feature(header: str) -> bool:
     """Tell whether we, PyRadiomics, LIFEx or MIRP would give a feature this name."""
     if is_metadata(header):
         return False
-    is_named = FAMILY.search(header) or _MIRP_FAMILY.search(header) or "(IBSI:" in header
+    is_named = FAMILY.search(header) or _MIRP_FAMILY.search(header) or _OTHER_NAMES.search(header)
     return bool(is_named) or header in _BARE_NAMES or plain(header).endswith(_RESPELT)
 
 

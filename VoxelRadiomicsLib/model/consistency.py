@@ -2,15 +2,15 @@
 
 from VoxelRadiomicsLib.config.catalogue import SHAPE_FEATURES
 from VoxelRadiomicsLib.learning.outcomes.survival import Survival
+from VoxelRadiomicsLib.measuring.channels import Channels
 from VoxelRadiomicsLib.measuring.columns import Column
+from VoxelRadiomicsLib.measuring.dictionary import Dictionary
 from VoxelRadiomicsLib.measuring.poolings.biomarkers import biomarker_column
 from VoxelRadiomicsLib.model.model import Model
 
 
 def check_consistency(model: Model) -> None:
     """Raise a `ValueError` that names what does not fit."""
-    if model.channels and model.channels.lead not in model.channels.names:
-        raise ValueError("the lead is not one of the channels")
     for own in (model, *model.companions.values()):
         _check_score(own)
     for column in model.wanted_columns:
@@ -18,12 +18,17 @@ def check_consistency(model: Model) -> None:
             raise ValueError(
                 f"its settings and categories give no {column.kind} '{column.feature}'"
             )
-    if words := model.dictionary:
-        features = sum(len(channel.settings.maps) for channel in model.channels)
-        by_feature = {words.centres.shape, words.scales.shape}
-        by_word_and_feature = {words.means.shape, words.variances.shape}
-        if by_feature != {(features,)} or by_word_and_feature != {(len(words.weights), features)}:
-            raise ValueError("the dictionary does not match the channels' features")
+    if model.dictionary:
+        check_dictionary(model.dictionary, model.channels)
+
+
+def check_dictionary(words: Dictionary, channels: Channels) -> None:
+    """Raise a `ValueError` unless the words are made of the channels' features."""
+    features = sum(len(channel.settings.maps) for channel in channels)
+    by_feature = {words.centres.shape, words.scales.shape}
+    by_word_and_feature = {words.means.shape, words.variances.shape}
+    if by_feature != {(features,)} or by_word_and_feature != {(len(words.weights), features)}:
+        raise ValueError("the dictionary does not match the channels' features")
 
 
 def _check_score(model: Model) -> None:

@@ -1,8 +1,10 @@
 """model.json: a model as plain JSON, with no code and no patient's row."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
@@ -108,22 +110,10 @@ def _record_of(model: Model) -> ModelRecord:
         offset=model.offset,
         terms=[_term_record(term) for term in model.terms],
         groups=[GroupRecord(**asdict(group)) for group in model.grouping],
-        # Which segment and header to take belongs to a cohort's files, not to the model.
-        images={
-            name: settings.to_dict()
-            | {"segment": None, "mask_header": None, "features": settings.maps}
-            for name, settings in model.images.items()
-        },
-        channels=[
-            ChannelRecord(
-                image=channel.image, region=channel.region.name, ring_mm=width_of(channel.region)
-            )
-            for channel in model.channels
-        ],
-        lead=model.channels.lead,
+        **channel_fields(model.channels),
         categories=model.categories,
         refits=_refits_record(model.refits) if model.refits else None,
-        dictionary=_dictionary_record(model.dictionary) if model.dictionary else None,
+        dictionary=dictionary_record(model.dictionary) if model.dictionary else None,
         risk_cut=model.risk_cut,
         colour_limit=model.colour_limit,
         baseline=_baseline_record(model.baseline) if model.baseline else None,
@@ -134,15 +124,6 @@ def _record_of(model: Model) -> ModelRecord:
 
 
 def _model_of(record: ModelRecord) -> Model:
-    settings = {name: Settings.from_dict(options) for name, options in record.images.items()}
-    channels = tuple(
-        Channel(
-            channel.image,
-            settings[channel.image],
-            region_named(channel.region, channel.ring_mm, settings[channel.image].modality),
-        )
-        for channel in record.channels
-    )
     return Model(
         outcome=record.outcome,
         outcome_type=OUTCOME_TYPES[record.outcome_kind],
@@ -150,7 +131,7 @@ def _model_of(record: ModelRecord) -> Model:
         intercept=record.intercept,
         offset=record.offset,
         terms=tuple(_term_of(term) for term in record.terms),
-        channels=Channels(channels, record.lead),
+        channels=channels_of(record.images, record.channels, record.lead),
         categories=record.categories,
         grouping=tuple(
             TermGroup(group.name, tuple(group.members), group.share, group.is_remainder)
@@ -158,7 +139,7 @@ def _model_of(record: ModelRecord) -> Model:
         ),
         refits=_refits_of(record.refits) if record.refits else None,
         verdict=_verdict_of(record.verdict) if record.verdict else None,
-        dictionary=_dictionary_of(record.dictionary) if record.dictionary else None,
+        dictionary=dictionary_of(record.dictionary) if record.dictionary else None,
         risk_cut=record.risk_cut,
         colour_limit=record.colour_limit,
         baseline=_baseline_of(record.baseline) if record.baseline else None,
@@ -166,6 +147,38 @@ def _model_of(record: ModelRecord) -> Model:
         training=TrainingSet.from_json(record.training.model_dump()),
         companions={name: _model_of(own) for name, own in record.companions.items()},
     )
+
+
+def channel_fields(channels: Channels) -> dict[str, Any]:
+    """Return a file's `images`, `channels` and `lead`."""
+    # Which segment and header to take belongs to a cohort's files, not to the model.
+    of_cohort = {"segment": None, "mask_header": None}
+    return {
+        "images": {
+            name: settings.to_dict() | of_cohort | {"features": settings.maps}
+            for name, settings in channels.by_image.items()
+        },
+        "channels": [
+            ChannelRecord(image=own.image, region=own.region.name, ring_mm=width_of(own.region))
+            for own in channels
+        ],
+        "lead": channels.lead,
+    }
+
+
+def channels_of(
+    images: Mapping[str, dict[str, Any]], records: Sequence[ChannelRecord], lead: str | None
+) -> Channels:
+    """Return what `channel_fields` wrote."""
+    settings = {name: Settings.from_dict(options) for name, options in images.items()}
+    channels = []
+    for record in records:
+        own = settings[record.image]
+        region = region_named(record.region, record.ring_mm, own.modality)
+        channels.append(Channel(record.image, own, region))
+    if channels and lead not in [channel.name for channel in channels]:
+        raise ValueError("the lead is not one of the channels")
+    return Channels(tuple(channels), lead)
 
 
 def _term_record(term: Term) -> TermRecord:
@@ -238,7 +251,8 @@ def _verdict_of(record: VerdictRecord) -> Verdict:
     return Verdict(record.headline, tuple(findings))
 
 
-def _dictionary_record(dictionary: Dictionary) -> DictionaryRecord:
+def dictionary_record(dictionary: Dictionary) -> DictionaryRecord:
+    """Return visual words as a file holds them."""
     return DictionaryRecord(
         centres=dictionary.centres.tolist(),
         scales=dictionary.scales.tolist(),
@@ -248,7 +262,8 @@ def _dictionary_record(dictionary: Dictionary) -> DictionaryRecord:
     )
 
 
-def _dictionary_of(record: DictionaryRecord) -> Dictionary:
+def dictionary_of(record: DictionaryRecord) -> Dictionary:
+    """Return what `dictionary_record` wrote."""
     return Dictionary(
         centres=np.array(record.centres),
         scales=np.array(record.scales),

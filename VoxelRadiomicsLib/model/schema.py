@@ -14,11 +14,13 @@ FORMAT = "VoxelRadiomics model"
 FORMAT_VERSION = 2
 
 
-class _Record(BaseModel):
+class Record(BaseModel):
+    """Part of a file. It has no other fields, and no number that is not finite."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class ColumnRecord(_Record):
+class ColumnRecord(Record):
     """Where an input comes from."""
 
     kind: Kind
@@ -27,7 +29,7 @@ class ColumnRecord(_Record):
     level: str | None
 
 
-class TermRecord(_Record):
+class TermRecord(Record):
     """One term of the score."""
 
     name: str
@@ -43,7 +45,7 @@ class TermRecord(_Record):
     nonzero_share: float | None
 
 
-class GroupRecord(_Record):
+class GroupRecord(Record):
     """Some of the `terms`, by their places."""
 
     name: str
@@ -52,7 +54,7 @@ class GroupRecord(_Record):
     is_remainder: bool
 
 
-class RefitsRecord(_Record):
+class RefitsRecord(Record):
     """The learner's fits on resampled patients, in the z-scores of the whole cohort."""
 
     spare_terms: list[TermRecord]
@@ -62,14 +64,14 @@ class RefitsRecord(_Record):
     repeat_selection: bool
 
 
-class BaselineRecord(_Record):
+class BaselineRecord(Record):
     """A survival model's cumulative hazard for a score of 0, at even steps and the horizons."""
 
     times: list[NonNegativeFloat]
     cumulative: list[NonNegativeFloat]
 
 
-class FindingRecord(_Record):
+class FindingRecord(Record):
     """One question about the model, and its answer."""
 
     topic: str
@@ -78,14 +80,14 @@ class FindingRecord(_Record):
     evidence: str
 
 
-class VerdictRecord(_Record):
+class VerdictRecord(Record):
     """What the study's validation showed."""
 
     headline: str
     findings: list[FindingRecord]
 
 
-class ChannelRecord(_Record):
+class ChannelRecord(Record):
     """One of the `images`, in one region."""
 
     image: str
@@ -93,7 +95,7 @@ class ChannelRecord(_Record):
     ring_mm: PositiveFloat | None = None
 
 
-class DictionaryRecord(_Record):
+class DictionaryRecord(Record):
     """Visual words: the scaling of the voxel features, then a Gaussian for each word."""
 
     centres: list[float]
@@ -103,7 +105,7 @@ class DictionaryRecord(_Record):
     variances: list[list[PositiveFloat]]
 
 
-class TrainingRecord(_Record):
+class TrainingRecord(Record):
     """The spans of the training scans' measures, and salted hashes of the scans and the rows."""
 
     spans: dict[str, dict[str, tuple[float, float]]] = {}
@@ -113,7 +115,7 @@ class TrainingRecord(_Record):
     rows: list[str] = []
 
 
-class ModelRecord(_Record):
+class ModelRecord(Record):
     """The whole file."""
 
     format: Literal["VoxelRadiomics model"]

@@ -1,0 +1,115 @@
+"""Labelling one patient's voxels with habitats, and measuring them plainly. Runs in a worker."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+from scipy.ndimage import distance_transform_edt
+
+from VoxelRadiomicsLib.cohort.patients import Patient
+from VoxelRadiomicsLib.cohort.sections import Section, section_at, widest_plane
+from VoxelRadiomicsLib.files.images import write_image
+from VoxelRadiomicsLib.images.grid import Array
+from VoxelRadiomicsLib.images.scan import Scan
+from VoxelRadiomicsLib.learning.habitats import learn_habitats
+from VoxelRadiomicsLib.measuring.channels import Channels
+from VoxelRadiomicsLib.measuring.dictionary import Dictionary
+from VoxelRadiomicsLib.measuring.joint_voxels import JointVoxels
+from VoxelRadiomicsLib.measuring.scan_set import ScanSet
+from VoxelRadiomicsLib.model.habitats_file import HabitatDictionary
+from VoxelRadiomicsLib.model.layer import Layer
+
+DEFAULT_SETTINGS = {"features": ["firstorder_Median"], "radius": 1}
+"""A median removes noise but keeps edges, so that the border of two tissues is no third one."""
+DEPTH = "depth_mm"
+
+_VOXELS_SAMPLED = 1000
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """One patient's habitats, without the voxels."""
+
+    shares: Array
+    medians: dict[str, Array]
+    """Each image's intensity, and the depth in the ROI, by habitat. NaN where one is absent."""
+    section: Section | None
+
+
+def sample_of_voxels(table: Array, seed: int) -> Array:
+    """Return equally many voxels of any ROI, so that a large one has no more say."""
+    random = np.random.default_rng(seed)
+    rows = random.choice(len(table), _VOXELS_SAMPLED, replace=len(table) < _VOXELS_SAMPLED)
+    return np.array(table[np.sort(rows)])
+
+
+def label_patient(
+    patient: Patient,
+    habitats: HabitatDictionary,
+    voxel_file: Path,
+    folder: Path,
+    is_shown: bool,
+    threads: int | None,
+) -> Labelled:
+    """Write words.nrrd into a folder, and return the habitats' shares and measures."""
+    layer = _labels(JointVoxels.load(voxel_file), habitats.words)
+    labels = layer.image(0, np.uint8)
+    folder.mkdir(parents=True, exist_ok=True)
+    write_image(labels, folder / "words.nrrd")
+    scans = patient.read(habitats.channels)
+    measures = {name: _intensities(scan, layer) for name, scan in scans.items()}
+    measures[DEPTH] = _depths(labels).ravel()[layer.voxels]
+    members = [layer.values == habitat for habitat in range(1, len(habitats) + 1)]
+    section = None
+    if is_shown:
+        plane = widest_plane(layer.grid, layer.grid, layer.voxels)
+        section = section_at(plane, scans, {"words": labels})
+    return Labelled(
+        shares=np.mean(members, axis=1),
+        medians={
+            name: np.array([_median(values[own]) for own in members])
+            for name, values in measures.items()
+        },
+        section=section,
+    )
+
+
+def habitats_of_scans(
+    scans: Mapping[str, Scan], channels: Channels, size: int | None = None, seed: int = 0
+) -> sitk.Image:
+    """Divide one ROI by its own voxels alone. The labels start at 1, with 0 outside.
+
+    The channels' settings say which features to cluster; see `DEFAULT_SETTINGS`.
+    """
+    joint = ScanSet(channels, scans).joint
+    learnt = learn_habitats([sample_of_voxels(joint.table, seed)], size, "gmm", seed)
+    return _labels(joint, learnt.dictionary).image(0, np.uint8)
+
+
+def _labels(joint: JointVoxels, words: Dictionary) -> Layer:
+    return Layer(joint.grid, joint.voxels, words.assign(joint.table) + 1)
+
+
+def _intensities(scan: Scan, layer: Layer) -> Array:
+    values = layer.grid.sample(
+        scan.image, sitk.sitkLinear, outside=np.nan, pixel_type=sitk.sitkFloat32
+    )
+    return np.asarray(values.ravel()[layer.voxels])
+
+
+def _depths(labels: sitk.Image) -> Array:
+    """Return each voxel's distance, in mm, from the nearest outside. A slice has no top."""
+    inside = sitk.GetArrayViewFromImage(labels) > 0
+    rim = [(1, 1) if size > 1 else (0, 0) for size in inside.shape]
+    distances = distance_transform_edt(np.pad(inside, rim), sampling=labels.GetSpacing()[::-1])
+    box = tuple(
+        slice(before, before + size) for (before, _), size in zip(rim, inside.shape, strict=True)
+    )
+    return np.asarray(distances[box])
+
+
+def _median(values: Array) -> float:
+    known = values[np.isfinite(values)]
+    return float(np.median(known)) if len(known) else np.nan
