@@ -56,6 +56,8 @@ class StudyOptions:
     """The column for leave-one-centre-out validation; by default, one called centre or center."""
     images: Sequence[str] = ()
     """The images to use; by default, all in the table."""
+    lesions: str | None = None
+    """How a patient's lesions count: "volume", the default, weighs them all; or "largest"."""
     ring: float | None = None
     """The width in mm of a shell around the ROI, measured in each image as a region of its own."""
     image_sets: Sequence[str] = ()
@@ -125,6 +127,7 @@ class StudyOptions:
         if self.choose is not None:
             self._set("choose", _point_of_the_grid(self.choose))
         self._check_pooling()
+        self._set("lesions", one_of("lesions", self.lesions, (None, "volume", "largest")))
         if self.ring is not None:
             self._check_ring()
 
