@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from VoxelRadiomicsLib.workflows.extract import cohort_region_features, extract_features
     from VoxelRadiomicsLib.workflows.figure import patient_figure
     from VoxelRadiomicsLib.workflows.fit import fit_table
+    from VoxelRadiomicsLib.workflows.habitats import divide_tumour, find_habitats
     from VoxelRadiomicsLib.workflows.predict import predict_cohort
     from VoxelRadiomicsLib.workflows.robustness import run_robustness
     from VoxelRadiomicsLib.workflows.study import run_study
@@ -65,6 +66,7 @@ _HOMES = {
     "workflows.extract": ("cohort_region_features", "extract_features"),
     "workflows.figure": ("patient_figure",),
     "workflows.fit": ("fit_table",),
+    "workflows.habitats": ("divide_tumour", "find_habitats"),
     "workflows.predict": ("predict_cohort",),
     "workflows.robustness": ("run_robustness",),
     "workflows.study": ("run_study",),
@@ -95,9 +97,11 @@ __all__ = [
     "cohort_feature_maps",
     "cohort_region_features",
     "correct_partial_volume",
+    "divide_tumour",
     "export_map",
     "extract_features",
     "feature_maps",
+    "find_habitats",
     "fit_table",
     "load_model",
     "load_settings",

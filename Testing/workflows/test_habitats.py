@@ -12,7 +12,6 @@ from Testing import cohorts
 from Testing.support import array_of, ball, cli, files_in, image_of
 from VoxelRadiomicsLib.files.itk_files import read_with_itk
 from VoxelRadiomicsLib.learning.habitats import learn_habitats, repeatability
-from VoxelRadiomicsLib.workflows.habitats import divide_tumour, find_habitats
 
 SHAPE = (36, 36, 36)
 SUV = np.array([0.8, 2.0, 5.0, 9.0])
@@ -51,7 +50,7 @@ def against_planted(labels, planted):
 def found(tmp_path_factory):
     folder = tmp_path_factory.mktemp("habitats")
     cohort = cohort_of(folder, {f"Secret{seed}": patient(seed) for seed in range(5)})
-    return find_habitats(cohort, folder / "out", spacing=2, threads=1)
+    return vr.find_habitats(cohort, folder / "out", threads=1)
 
 
 def test_planted_tissues_come_back_with_their_number_shares_and_measures(found):
@@ -84,12 +83,12 @@ def test_a_new_patient_who_lacks_a_tissue_keeps_the_others_numbers(found, tmp_pa
 
 def test_a_file_that_is_no_dictionary_is_refused(found, tmp_path):
     with pytest.raises(vr.InputError, match="not a dictionary of habitats"):
-        find_habitats("cohort.csv", tmp_path, dictionary=found.folder / "provenance.json")
+        vr.find_habitats("cohort.csv", tmp_path, dictionary=found.folder / "provenance.json")
 
 
 def test_one_tumour_is_divided_with_no_cohort():
     own = patient(1)
-    labels = divide_tumour({"PET": own["PET_image"], "CT": own["CT_image"]}, own["mask"], spacing=2)
+    labels = vr.divide_tumour({"PET": own["PET_image"], "CT": own["CT_image"]}, own["mask"])
     assert adjusted_rand_score(*against_planted(labels, own["planted"])) > 0.8
 
 

@@ -16,6 +16,7 @@ SIZES = range(2, 9)
 RESAMPLES = 20
 _VOXELS_FITTED = 10_000
 _VOXELS_COMPARED = 3000
+_PERCENTILES_KEPT = (1, 99)
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ def learn_habitats(samples: Sequence[Array], size: int | None, method: str, seed
 
     Without a `size`, it is the one of `SIZES` whose habitats have the highest silhouette.
     """
+    samples = _without_extremes(samples)
     voxels = _compared(samples, seed)
     distinct = len(np.unique(np.nan_to_num(voxels), axis=0))
     if distinct < (size or min(SIZES)):
@@ -56,6 +58,12 @@ def learn_habitats(samples: Sequence[Array], size: int | None, method: str, seed
     return Learnt(fits[max(silhouettes, key=lambda own: silhouettes[own])], silhouettes)
 
 
+def _without_extremes(samples: Sequence[Array]) -> list[Array]:
+    """Otherwise a few voxels of bone or artefact set the scale, and get the only other habitat."""
+    low, high = np.nanpercentile(np.concatenate(samples), _PERCENTILES_KEPT, axis=0)
+    return [sample.clip(low, high) for sample in samples]
+
+
 def _compared(samples: Sequence[Array], seed: int) -> Array:
     voxels = np.concatenate(samples)
     return voxels[np.random.default_rng(seed).permutation(len(voxels))[:_VOXELS_COMPARED]]
@@ -66,12 +74,9 @@ def _fit(samples: Sequence[Array], size: int, method: str, seed: int) -> Diction
     words = VisualWords(n_words=size, method=method, max_voxels=_VOXELS_FITTED, random_state=seed)
     found = words.fit(samples).dictionary_
     order = np.argsort(found.means[:, -1], kind="stable")
-    return replace(
-        found,
-        weights=found.weights[order],
-        means=found.means[order],
-        variances=found.variances[order],
-    )
+    # With a variance of its own, the widest habitat would take all outliers, fat and bone alike.
+    pooled = np.tile(found.weights @ found.variances, (size, 1))
+    return replace(found, weights=found.weights[order], means=found.means[order], variances=pooled)
 
 
 def _silhouette(dictionary: Dictionary, voxels: Array) -> float:
@@ -87,6 +92,7 @@ def repeatability(
     samples: Sequence[Array], dictionary: Dictionary, method: str, seed: int
 ) -> Repeatability:
     """Learn as many habitats on bootstrap samples of the patients, and label the same voxels."""
+    samples = _without_extremes(samples)
     size = len(dictionary.weights)
     voxels = _compared(samples, seed)
     labels = dictionary.assign(voxels)

@@ -18,7 +18,7 @@ from VoxelRadiomicsLib.measuring.columns import Column
 from VoxelRadiomicsLib.model.habitats_file import HabitatDictionary
 from VoxelRadiomicsLib.report.image_methods import preparation
 from VoxelRadiomicsLib.report.page import Files, render
-from VoxelRadiomicsLib.report.pictures import show_image
+from VoxelRadiomicsLib.report.pictures import show_image, window_of
 from VoxelRadiomicsLib.report.tables import with_ids
 from VoxelRadiomicsLib.runtime.progress import Progress
 
@@ -40,6 +40,11 @@ class Habitats:
     """How the dictionary was learnt. None if a saved one was applied."""
     silhouettes: dict[int, float]
     repeatability: Repeatability | None
+
+    def __repr__(self) -> str:
+        return (
+            f"<{len(self.dictionary)} habitats of {len(self.labelled)} patients in '{self.folder}'>"
+        )
 
     @property
     def failures(self) -> dict[str, str]:
@@ -100,6 +105,10 @@ def _examples(found: Habitats) -> Drawing:
     sections = {id_: own.section for id_, own in rows if own.section}
     settings = found.dictionary.channels.by_image
     lead = found.dictionary.channels.leading.image
+    windows = {
+        name: window_of([section.images[name] for section in sections.values()], own.modality)
+        for name, own in settings.items()
+    }
     count = len(found.dictionary)
     colours = np.array([(0, 0, 0, 0), *((*word_colour(own + 1), _OPACITY) for own in range(count))])
 
@@ -109,7 +118,7 @@ def _examples(found: Habitats) -> Drawing:
             grid.T, ascii_uppercase, sections.values(), strict=False
         ):
             for axes, name in zip(column, [*settings, lead], strict=True):
-                show_image(axes, section.images[name], settings[name].modality)
+                show_image(axes, section.images[name], settings[name].modality, windows[name])
             labels = np.nan_to_num(section.maps["words"]).astype(int)
             column[-1].imshow(colours[labels], interpolation="none")
             column[0].set_title(letter)
@@ -120,7 +129,7 @@ def _examples(found: Habitats) -> Drawing:
         f"{letter} is {id_}" for letter, id_ in zip(ascii_uppercase, sections, strict=False)
     )
     inches = (0.3 + _PANEL_INCHES * len(sections), 0.3 + _PANEL_INCHES * (len(settings) + 1))
-    caption = f"The first patients, where the ROI is widest. {key}."
+    caption = f"The first patients, where the ROI is widest, on one grey scale. {key}."
     return Drawing("habitats", caption, draw, inches, is_wide=True)
 
 
