@@ -15,6 +15,7 @@ from VoxelRadiomicsLib.cli.study_options import (
     COHORT,
     CONTINUOUS,
     IMAGES,
+    LESIONS,
     OUTCOME,
     SCHEDULER,
     SEED,
@@ -131,7 +132,7 @@ def robustness(
 _HABITAT_COUNT = Option("words", int, "K", "The number of habitats. [default: chosen from 2 to 8]")
 
 
-@with_options(_HABITAT_COUNT, CLUSTERING, SEED, IMAGES, SCHEDULER, *IMAGE, *WINDOW)
+@with_options(_HABITAT_COUNT, CLUSTERING, SEED, IMAGES, LESIONS, SCHEDULER, *IMAGE, *WINDOW)
 def habitats(
     cohort: CohortTable,
     out: OutFolder,
@@ -147,9 +148,7 @@ def habitats(
 ) -> None:
     """Divide a cohort's ROIs into habitats, with no outcome."""
     with showing_progress() as progress:
-        from VoxelRadiomicsLib.workflows.habitats import find_habitats
-
-        found = find_habitats(
+        found = vr.find_habitats(
             cohort,
             out,
             dictionary=dictionary,

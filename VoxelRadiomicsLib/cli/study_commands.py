@@ -19,6 +19,7 @@ from VoxelRadiomicsLib.cli.options import CohortTable, OutFolder, Overwrite, wit
 from VoxelRadiomicsLib.cli.study_options import (
     COHORT,
     FROM_IMAGES,
+    LESIONS,
     MODEL,
     OUTCOME,
     PRESET,
@@ -102,7 +103,7 @@ def fit(
     _summarise(study)
 
 
-@with_options(*OUTCOME, SEGMENT, MASK_HEADER, THREADS, SCHEDULER)
+@with_options(*OUTCOME, LESIONS, SEGMENT, MASK_HEADER, THREADS, SCHEDULER)
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL.json")],
     cohort: CohortTable,

@@ -26,6 +26,9 @@ CLINICAL = Option(
 )
 
 CONTINUOUS = Option("continuous", bool, "", "The outcome is a measurement, not a class.")
+LESIONS = Option(
+    "lesions", str, "volume|largest", "Weigh a patient's lesions, or take the largest."
+)
 CLUSTERING = Option("clustering", str, "gmm|kmeans", "[default: gmm]")
 
 OUTCOME = (
@@ -45,6 +48,7 @@ OUTCOME = (
 COHORT = (
     PRESET,
     IMAGES,
+    LESIONS,
     Option("ring", float, "MM", "Also measure the shell of this width around the ROI."),
     Option(
         "pooling",

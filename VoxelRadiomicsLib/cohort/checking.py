@@ -7,6 +7,7 @@ from typing import Any
 
 from VoxelRadiomicsLib.cohort.grouping import across_groups, same_patient
 from VoxelRadiomicsLib.cohort.image_facts import ImageFacts, facts_of_scan
+from VoxelRadiomicsLib.cohort.lesions import keep_largest
 from VoxelRadiomicsLib.cohort.patients import Cohort, Patient
 from VoxelRadiomicsLib.cohort.roster import Roster
 from VoxelRadiomicsLib.config.settings import Settings
@@ -28,6 +29,8 @@ _RANGE_STEPS = 100
 def check_patients(cohort: Cohort, channels: Channels, workers: Workers) -> Roster:
     """Read every image. A patient who cannot be read is left out."""
     roster = Roster(cohort, channels)
+    if cohort.pooling == "largest":
+        keep_largest(cohort, channels, workers)
     # The windows play no part in a check.
     settings = [
         [

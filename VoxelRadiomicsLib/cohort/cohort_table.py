@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from unicodedata import normalize
 
+from VoxelRadiomicsLib.cohort.lesions import LESION_HEADERS, merge_rows
 from VoxelRadiomicsLib.cohort.patients import Cohort, Patient
 from VoxelRadiomicsLib.config.modalities import USUAL_NAMES
 from VoxelRadiomicsLib.files.dose import Dose
@@ -58,7 +59,7 @@ def read_cohort(
     """Read the named images' columns, or all, adding what is wrong with rows to `problems`.
 
     The images keep the spelling of `names`. A label column that is `taken`, as the outcome say,
-    chooses no segment.
+    chooses no segment. With a lesion column, the cohort's table has one row for each patient.
     """
     ids = table[table.id_header or "patient_id"]
     if names is None:
@@ -71,7 +72,13 @@ def read_cohort(
     else:
         as_in_table(table, names)
     problems += table.missing_ids()
-    problems += _repeated_ids(table, ids)
+    lesion = table.find(*LESION_HEADERS)
+    has_lesions = lesion is not None and lesion not in taken
+    if not has_lesions and (repeated := _repeated_ids(table, ids)):
+        problems += repeated
+        problems.append(
+            "if such rows are one patient's lesions, name them in a column called lesion"
+        )
     patients = [Patient(id_, row, {}) for row, id_ in enumerate(ids)]
     free = {
         header: cells
@@ -80,7 +87,8 @@ def read_cohort(
     }
     for name in names:
         _add_image(replace(table, columns=free), name, patients, problems)
-    return Cohort(table, list(names), patients)
+    cohort = Cohort(table, list(names), patients)
+    return merge_rows(cohort, str(lesion), problems) if has_lesions else cohort
 
 
 def as_in_table(table: Table, wanted: Sequence[str]) -> list[str]:

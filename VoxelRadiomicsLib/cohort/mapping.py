@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from VoxelRadiomicsLib.cohort.lesion_files import LesionScan, LesionShare, lesion_shares
 from VoxelRadiomicsLib.cohort.patients import Patient
 from VoxelRadiomicsLib.cohort.sections import Section, section_at, widest_plane
 from VoxelRadiomicsLib.cohort.voxel_sample import VoxelSample, sample_voxels
@@ -62,6 +63,7 @@ class Mapped:
     """Of the decision map's voxels."""
     sample: VoxelSample | None = None
     word_sections: dict[int, Section] = field(default_factory=dict)
+    lesions: list[LesionShare] = field(default_factory=list)
 
 
 def map_patient(request: MapRequest, threads: int | None) -> Mapped:
@@ -105,6 +107,7 @@ def map_patient(request: MapRequest, threads: int | None) -> Mapped:
     if stable and result.can_be_stable:
         sample = sample_voxels(maps, stable, scans)
     means = result.parts
+    lead = scans[model.channels.of_images(scans).leading.image]
     return Mapped(
         prediction=replace(result, maps=None),
         map_mean=result.map_mean,
@@ -115,4 +118,7 @@ def map_patient(request: MapRequest, threads: int | None) -> Mapped:
         stable_share=float(stable.values.mean()) if stable else None,
         sample=sample,
         word_sections=word_sections,
+        lesions=lesion_shares(decision, model.intercept, lead.lesions)
+        if isinstance(lead, LesionScan)
+        else [],
     )

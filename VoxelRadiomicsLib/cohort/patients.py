@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+from VoxelRadiomicsLib.cohort.lesion_files import paths_of
 from VoxelRadiomicsLib.files.image_files import ImageFiles
 from VoxelRadiomicsLib.files.tables import Table
 from VoxelRadiomicsLib.images.scan import Scan
@@ -45,7 +46,7 @@ class Patient:
         """Tell whether every image and mask is named and exists."""
         for files in self.images.values():
             is_named = "image" in files.paths and "mask" in files.paths
-            if not is_named or not all(map(os.path.exists, files.paths.values())):
+            if not is_named or not all(map(os.path.exists, (path for _, path in paths_of(files)))):
                 return False
         return True
 
@@ -80,7 +81,7 @@ class Patient:
         columns = {
             spelling: f"{name}_{role}"
             for name, files in self.images.items()
-            for role, path in files.paths.items()
+            for role, path in paths_of(files)
             for spelling in _spellings(path)
         }
         for spelling in sorted(columns, key=len, reverse=True):
@@ -106,6 +107,8 @@ class Cohort:
     names: list[str]
     """The images in use."""
     patients: list[Patient]
+    pooling: str = "volume"
+    """How several lesions of a patient count: by "volume", or only the "largest"."""
 
     @property
     def ids(self) -> list[str]:
@@ -116,7 +119,7 @@ class Cohort:
     def files(self) -> list[Path]:
         """The table, and every file that it names."""
         images = (files for patient in self.patients for files in patient.images.values())
-        return [self.table.path, *(path for files in images for path in files.paths.values())]
+        return [self.table.path, *(path for files in images for _, path in paths_of(files))]
 
     def digests(self) -> dict[str, list[str]]:
         """Return the hashes of each column's files, sorted so that they name no patient."""
@@ -134,6 +137,6 @@ class Cohort:
     def hash_files(self, threads: int | None) -> dict[str, object]:
         """Hash every file's content, and return the hashes by patient and image."""
         images = [files for patient in self.patients for files in patient.images.values()]
-        for _ in in_threads(ImageFiles.hash, images, threads):
+        for _ in in_threads(lambda files: files.hash(), images, threads):
             pass
         return {patient.id: patient.key for patient in self.patients}

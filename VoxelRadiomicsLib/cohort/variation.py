@@ -6,6 +6,7 @@ from typing import NamedTuple, TypedDict
 
 import numpy as np
 
+from VoxelRadiomicsLib.cohort.lesion_files import LesionFiles
 from VoxelRadiomicsLib.cohort.patients import Patient
 from VoxelRadiomicsLib.config.catalogue import TEXTURE_FAMILIES, choose_aggregations, family_of
 from VoxelRadiomicsLib.config.settings import Settings
@@ -86,6 +87,9 @@ def _with_only(files: ImageFiles, mask_role: str) -> ImageFiles:
     """Return an image's files with one reader's mask in place of both."""
     paths = {role: path for role, path in files.paths.items() if role != "mask2"}
     paths["mask"] = files.paths[mask_role]
+    if isinstance(files, LesionFiles):
+        lesions = {name: _with_only(own, mask_role) for name, own in files.lesions.items()}
+        return replace(files, paths=paths, lesions=lesions)
     return replace(files, paths=paths)
 
 

@@ -53,6 +53,7 @@ def freeze(
         baseline=analysis.outcome.baseline(fitted.values, analysis.horizons),
         horizons=analysis.horizons,
         colour_limit=float(f"{LOWEST_COLOUR_LIMIT * analysis.outcome.scale:.2g}"),
+        lesions=analysis.options.lesions,
         training=(scans or TrainingSet()).with_rows(_features(fitted)),
     )
 

@@ -69,6 +69,8 @@ class Model:
     companions: dict[str, "Model"] = field(default_factory=dict)
     """Beside a combined model, those of the images alone and of the clinical columns alone. They
     only score values that this model has measured."""
+    lesions: str | None = None
+    """How its study pooled a patient's lesions, if that was stated."""
     training: TrainingSet = field(default_factory=TrainingSet)
     """The ranges and the salted hashes that new patients are compared with."""
     colour_limit: float = LOWEST_COLOUR_LIMIT

@@ -118,6 +118,7 @@ def _record_of(model: Model) -> ModelRecord:
         colour_limit=model.colour_limit,
         baseline=_baseline_record(model.baseline) if model.baseline else None,
         horizons=list(model.horizons),
+        lesions=model.lesions,
         training=TrainingRecord(**model.training.to_json()),
         companions={name: _record_of(own) for name, own in model.companions.items()},
     )
@@ -144,6 +145,7 @@ def _model_of(record: ModelRecord) -> Model:
         colour_limit=record.colour_limit,
         baseline=_baseline_of(record.baseline) if record.baseline else None,
         horizons=tuple(record.horizons),
+        lesions=record.lesions,
         training=TrainingSet.from_json(record.training.model_dump()),
         companions={name: _model_of(own) for name, own in record.companions.items()},
     )

@@ -139,5 +139,6 @@ class ModelRecord(Record):
     colour_limit: PositiveFloat
     baseline: BaselineRecord | None = None
     horizons: list[PositiveFloat] = []
+    lesions: str | None = None
     training: TrainingRecord = TrainingRecord()
     companions: dict[str, "ModelRecord"] = {}

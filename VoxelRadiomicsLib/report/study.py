@@ -1,7 +1,7 @@
 """All that a study found, which its tables and its report are made from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -73,6 +73,14 @@ class Study:
     def metrics(self) -> pd.DataFrame:
         """metrics.csv."""
         return self.analysis.metrics() if self.analysis else pd.DataFrame(columns=METRIC_COLUMNS)
+
+    @property
+    def lesions(self) -> pd.DataFrame:
+        """lesions.csv: each lesion's part of its patient's score. Empty if none was named."""
+        rows = zip(self.ids, self.mapped, strict=False)
+        return pd.DataFrame(
+            {"patient_id": id_} | asdict(share) for id_, own in rows for share in own.lesions
+        )
 
     def term_values(self) -> Array:
         """Return the model's inputs, by row and term."""

@@ -105,7 +105,9 @@ def fit_table(
 def _refuse_options_of_images(stated: Stated, options: StudyOptions) -> None:
     unused = [key for key in stated.common if key != "threads"]
     unused += stated.images
-    unused += [key for key in ("images", "ring", "surrogate", "words") if getattr(options, key)]
+    unused += [
+        key for key in ("images", "lesions", "ring", "surrogate", "words") if getattr(options, key)
+    ]
     if options.pooling != ("mean",):
         unused.append("pooling")
     if unused:

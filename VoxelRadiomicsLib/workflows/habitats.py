@@ -18,6 +18,7 @@ from VoxelRadiomicsLib.cohort.habitat_maps import (
     label_patient,
     sample_of_voxels,
 )
+from VoxelRadiomicsLib.cohort.lesions import use_lesions
 from VoxelRadiomicsLib.cohort.roster import Roster
 from VoxelRadiomicsLib.config.resolve import KnownImage, resolve
 from VoxelRadiomicsLib.config.settings import merged
@@ -48,7 +49,7 @@ from VoxelRadiomicsLib.workflows.publishing import maps_folder
 
 _TABLES = ("features.csv", "habitats.csv", "status.csv", "images.csv")
 _FILES = (*_TABLES, HABITATS_FILE, MAPS_RECORD, "report.html", "figures", "maps")
-_OPTIONS = ("words", "clustering", "seed", "images", "scheduler")
+_OPTIONS = ("words", "clustering", "seed", "images", "lesions", "scheduler")
 _OF_ONE_COHORT = ("segment", "mask_header", "threads")
 _PATIENTS_SHOWN = 6
 _FEWEST_TO_RESAMPLE = 3
@@ -77,7 +78,7 @@ def find_habitats(
         overwrite: Whether to replace the results of other work in that folder.
         progress: Called with a stage and its finished share. It may raise `Cancelled`.
         **options: `words`, the number of habitats, which is otherwise chosen from 2 to 8;
-            `clustering`, `seed`, `images`, `scheduler`, and fields of `Settings`.
+            `clustering`, `seed`, `images`, `lesions`, `scheduler`, and fields of `Settings`.
 
     >>> find_habitats("cohort.csv", "habitats", words=3).summary
     """
@@ -148,7 +149,9 @@ def _opened_for(saved: HabitatDictionary, cohort: TableLike, stated: Stated) -> 
         raise InputError(f"{names} would not be used: the dictionary has its own settings.")
     problems: list[str] = []
     people = read_cohort(read_table(cohort), problems, list(saved.channels.by_image))
-    return Opened(people, saved.channels.with_options(**stated.common), problems, [*people.files])
+    channels = saved.channels.with_options(**stated.common)
+    use_lesions(people, channels, stated.study_options().lesions)
+    return Opened(people, channels, problems, [*people.files])
 
 
 def _compare_with_training(roster: Roster, saved: HabitatDictionary, extrapolate: bool) -> None:

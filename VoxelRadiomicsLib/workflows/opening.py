@@ -6,6 +6,7 @@ from typing import Any
 from VoxelRadiomicsLib.cohort.checking import check_patients, repeated_scans, settle_bins
 from VoxelRadiomicsLib.cohort.clinical import named_columns
 from VoxelRadiomicsLib.cohort.cohort_table import as_in_table, read_cohort
+from VoxelRadiomicsLib.cohort.lesions import refuse_unused_pooling, use_lesions
 from VoxelRadiomicsLib.cohort.patients import Cohort
 from VoxelRadiomicsLib.cohort.regions import channels_by_region
 from VoxelRadiomicsLib.cohort.roster import Roster
@@ -43,7 +44,8 @@ class Opened:
     def identity(self, threads: int | None) -> dict[str, Any]:
         """Refuse any problems, then return the hashes and settings that identify the features."""
         self.refuse_problems()
-        return {"inputs": self.cohort.hash_files(threads), **channels_record(self.channels)}
+        inputs = self.cohort.hash_files(threads)
+        return {"inputs": inputs, "lesions": self.cohort.pooling, **channels_record(self.channels)}
 
     def checked(self, workers: Workers) -> Roster:
         """Look at every patient, and settle the bins. The files must have been hashed."""
@@ -72,6 +74,8 @@ def open_cohort(source: TableLike, stated: Stated, *, is_study: bool = True) -> 
     problems: list[str] = []
     cohort = read_cohort(table, problems, names, named_columns(table, options))
     channels = channels_of(cohort, stated, options if is_study else None)
+    use_lesions(cohort, channels, options.lesions)
+    refuse_unused_pooling(cohort, options.lesions)
     inputs: list[PathLike] = [*cohort.files]
     if isinstance(options.robust, str):
         inputs.append(options.robust)

@@ -13,6 +13,7 @@ import pandas as pd
 from VoxelRadiomicsLib.cohort.checking import check_patients
 from VoxelRadiomicsLib.cohort.clinical import PatientData, cells_for, named_columns, read_outcome
 from VoxelRadiomicsLib.cohort.cohort_table import image_names, read_cohort
+from VoxelRadiomicsLib.cohort.lesions import refuse_unused_pooling, use_lesions
 from VoxelRadiomicsLib.cohort.mapping import Mapped, MapRequest
 from VoxelRadiomicsLib.cohort.new_patients import (
     can_validate,
@@ -69,6 +70,7 @@ def predict_cohort(
     group: str | None = None,
     segment: str | int | None = None,
     mask_header: str | None = None,
+    lesions: str | None = None,
     extrapolate: bool = False,
     seed: int = 0,
     threads: int | None = None,
@@ -93,6 +95,7 @@ def predict_cohort(
         group: A column whose equal values mark the rows of one patient.
         segment: The masks' label or segment, where they hold several.
         mask_header: "image" or "own", for masks whose place on the image is in doubt.
+        lesions: "volume" or "largest", for patients with several; by default, as in the study.
         extrapolate: Whether to score input that lies extremely far from the training cohort's.
         seed: For the intervals of the validation.
         threads: By default, all cores.
@@ -115,6 +118,7 @@ def predict_cohort(
         continuous=is_continuous and not time,
         positive=inherited_positive(model.positive) if positive is None else positive,
         group=group,
+        lesions=lesions or model.lesions,
         seed=seed,
         threads=threads,
     )
@@ -128,12 +132,15 @@ def predict_cohort(
     if model.channels and (image_names(table) or model.dictionary):
         taken = named_columns(table, options)
         people = read_cohort(table, problems, _images_to_read(model, table), taken)
+        use_lesions(people, model.channels.with_options(segment=segment), options.lesions)
+        table = people.table
     else:
         refuse_other_settings(model, table)
         model = model.on_table()
         people = Cohort(
             table, [], [Patient(id_, row, {}) for row, id_ in enumerate(table.row_names())]
         )
+    refuse_unused_pooling(people, lesions)
     known = (
         read_outcome(model.outcome_type, table, people.ids, options, problems) if outcome else None
     )

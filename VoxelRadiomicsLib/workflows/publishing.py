@@ -32,6 +32,7 @@ STUDY_FILES = (
     "comparisons.csv",
     "hazard_ratios.csv",
     "learning_curve.csv",
+    "lesions.csv",
     "odds_ratios.csv",
     "groups.csv",
     "red_and_blue.csv",
@@ -113,6 +114,8 @@ def publish(study: Study, folder: OutputFolder, workers: Workers) -> None:
     """Write the tables, the models and the report."""
     workers.release()
     tables = study_tables(study)
+    if len(study.lesions):
+        tables["lesions.csv"] = study.lesions
     for name, frame in tables.items():
         folder.write(name, frame_bytes(frame))
     folder.write("model.json" if study.trained else APPLIED_MODEL, model_json(study.model))

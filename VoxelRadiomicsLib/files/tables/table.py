@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -42,6 +42,8 @@ class Table:
     sheet: str | None = None
     digest: str = ""
     """The hash of the bytes that were read."""
+    unusable: dict[str, str] = field(default_factory=dict)
+    """By header, why a column is refused if it is asked for."""
 
     def find(self, *names: str) -> str | None:
         """Return the header that matches the first name that has one, in any letter case."""
@@ -89,7 +91,10 @@ class Table:
         return whole
 
     def __getitem__(self, name: str) -> list[str]:
-        return self.columns[self.header(name)]
+        header = self.header(name)
+        if header in self.unusable:
+            raise InputError(self.unusable[header])
+        return self.columns[header]
 
     @property
     def id_header(self) -> str | None:
