@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import msgspec
+
 from VoxelRadiomicsLib.measuring.channels import Channels
 from VoxelRadiomicsLib.measuring.dictionary import Dictionary
 from VoxelRadiomicsLib.model.consistency import check_dictionary
@@ -14,7 +16,13 @@ from VoxelRadiomicsLib.model.model_file import (
     dictionary_of,
     dictionary_record,
 )
-from VoxelRadiomicsLib.model.schema import ChannelRecord, DictionaryRecord, Record, TrainingRecord
+from VoxelRadiomicsLib.model.schema import (
+    ChannelRecord,
+    DictionaryRecord,
+    Record,
+    TrainingRecord,
+    parse_json,
+)
 from VoxelRadiomicsLib.model.training_set import TrainingSet
 from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsLib.runtime.ownership import PathLike
@@ -53,13 +61,13 @@ def habitats_json(habitats: HabitatDictionary) -> str:
         training=TrainingRecord(**habitats.training.to_json()),
         **channel_fields(habitats.channels),
     )
-    return json.dumps(record.model_dump()) + "\n"
+    return json.dumps(record.to_json()) + "\n"
 
 
 def load_habitats(path: PathLike) -> HabitatDictionary:
     """Read what `habitats_json` wrote."""
     try:
-        record = _HabitatsRecord.model_validate(json.loads(Path(path).read_bytes()))
+        record = msgspec.convert(parse_json(Path(path).read_bytes()), _HabitatsRecord)
         channels = channels_of(record.images, record.channels, record.lead)
         words = dictionary_of(record.dictionary)
         check_dictionary(words, channels)
@@ -70,4 +78,4 @@ def load_habitats(path: PathLike) -> HabitatDictionary:
             f"'{path}' is not a dictionary of habitats that this version can read. Choose the "
             f"{HABITATS_FILE} that the command habitats wrote."
         ) from error
-    return HabitatDictionary(channels, words, TrainingSet.from_json(record.training.model_dump()))
+    return HabitatDictionary(channels, words, TrainingSet.from_json(record.training.to_json()))

@@ -6,8 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
-from pydantic import ValidationError
 
 from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.learning.outcomes import OUTCOME_TYPES
@@ -35,6 +35,7 @@ from VoxelRadiomicsLib.model.schema import (
     TermRecord,
     TrainingRecord,
     VerdictRecord,
+    parse_json,
 )
 from VoxelRadiomicsLib.model.terms import Term
 from VoxelRadiomicsLib.model.training_set import TrainingSet
@@ -47,8 +48,8 @@ _WAY_OUT = "Use the file as its study wrote it."
 def model_json(model: Model) -> str:
     """Return the text of a model file. A line holds one term, one group or one other field."""
     lines = []
-    for key, value in _record_of(model).model_dump().items():
-        text = json.dumps(value)
+    for key, value in _record_of(model).to_json().items():
+        text = json.dumps(value, allow_nan=False)
         if key in ("terms", "groups"):
             text = "[" + ",".join(f"\n    {json.dumps(term)}" for term in value) + "\n  ]"
         lines.append(f'  "{key}": {text}')
@@ -64,7 +65,7 @@ def load_model(path: PathLike) -> Model:
     >>> load_model("results/model.json").equation()
     """
     try:
-        content = json.loads(Path(path).read_bytes())
+        content = parse_json(Path(path).read_bytes())
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read the model '{path}': {error}") from error
     if not isinstance(content, dict) or content.get("format") != FORMAT:
@@ -79,14 +80,8 @@ def load_model(path: PathLike) -> Model:
         )
     try:
         migrate(content)
-        model = _model_of(ModelRecord.model_validate(content))
+        model = _model_of(msgspec.convert(content, ModelRecord))
         check_consistency(model)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"]))
-        raise InputError(
-            f"The model '{path}' is damaged at {place}: {fault['msg']}. {_WAY_OUT}"
-        ) from error
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"The model '{path}' is damaged: {_cause(error)}. {_WAY_OUT}") from error
     return model
@@ -146,7 +141,7 @@ def _model_of(record: ModelRecord) -> Model:
         baseline=_baseline_of(record.baseline) if record.baseline else None,
         horizons=tuple(record.horizons),
         lesions=record.lesions,
-        training=TrainingSet.from_json(record.training.model_dump()),
+        training=TrainingSet.from_json(record.training.to_json()),
         companions={name: _model_of(own) for name, own in record.companions.items()},
     )
 

@@ -3,9 +3,11 @@
 A change here raises `FORMAT_VERSION` and adds a step to `migrations.py`.
 """
 
-from typing import Any, Literal
+import json
+import math
+from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, NonNegativeFloat, NonNegativeInt, PositiveFloat
+import msgspec
 
 from VoxelRadiomicsLib.learning.verdict import Answer
 from VoxelRadiomicsLib.measuring.columns import Kind
@@ -14,10 +16,29 @@ FORMAT = "VoxelRadiomics model"
 FORMAT_VERSION = 2
 
 
-class Record(BaseModel):
-    """Part of a file. It has no other fields, and no number that is not finite."""
+PositiveFloat: TypeAlias = Annotated[float, msgspec.Meta(gt=0)]
+NonNegativeFloat: TypeAlias = Annotated[float, msgspec.Meta(ge=0)]
+NonNegativeInt: TypeAlias = Annotated[int, msgspec.Meta(ge=0)]
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+class Record(msgspec.Struct, forbid_unknown_fields=True):
+    """Part of a file, which has no other fields."""
+
+    def to_json(self) -> dict[str, Any]:
+        """Return this as plain values."""
+        content: dict[str, Any] = msgspec.to_builtins(self, enc_hook=lambda scalar: scalar.item())
+        return content
+
+
+def parse_json(content: bytes) -> Any:
+    """Return what a file holds, or raise `ValueError`, as for any number that is not finite."""
+    return json.loads(content, parse_float=_finite, parse_constant=_finite)
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(float(text)):
+        raise ValueError(f"{text} is not a finite number")
+    return float(text)
 
 
 class ColumnRecord(Record):
@@ -140,5 +161,5 @@ class ModelRecord(Record):
     baseline: BaselineRecord | None = None
     horizons: list[PositiveFloat] = []
     lesions: str | None = None
-    training: TrainingRecord = TrainingRecord()
+    training: TrainingRecord = msgspec.field(default_factory=TrainingRecord)
     companions: dict[str, "ModelRecord"] = {}
