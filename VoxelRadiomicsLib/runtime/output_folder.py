@@ -23,11 +23,10 @@ from VoxelRadiomicsLib.runtime.ownership import (
     not_ours,
     read_provenance,
     refuse_inputs,
-    write_file,
 )
 from VoxelRadiomicsLib.runtime.version import __version__
 
-__all__ = ["OutputFolder", "PathLike", "read_provenance", "write_file"]
+__all__ = ["OutputFolder", "PathLike", "read_provenance"]
 
 _LOCK = ".lock"
 _WORKSPACE_PREFIX = ".unfinished-"
