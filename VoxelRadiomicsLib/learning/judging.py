@@ -58,7 +58,7 @@ def _tested(score: Score, null: float, shuffles: Permutations | None) -> tuple[b
     # Too few shuffles could never give a significant p-value.
     if shuffles and shuffles.lowest_p_value < SIGNIFICANT_P:
         is_above = shuffles.p_value < SIGNIFICANT_P and score.value > null
-        return is_above, f"; permutation p = {shuffles.p_value:.2g}"
+        return is_above, f"; permutation p = {shuffles.p_value:.3g}"
     low, _ = score.interval
     return low > null, ""
 
@@ -83,6 +83,9 @@ def _against_clinical(analysis: Analysis) -> Finding | None:
         f"{analysis.ranking(CLINICAL).value:.2f}; "
         f"the gain is {_with_interval(gain, '+z.3f')}{p_value}."
     )
+    low, _ = gain.interval
+    if is_better and low <= 0:
+        evidence += " So the images hold further information, but the gain's size is uncertain."
     question = "Do the images add to the clinical columns?"
     return Finding("added_value", question, "yes" if is_better else answer, evidence)
 

@@ -131,6 +131,10 @@ def _regions(study: Study) -> str:
             f"Each image of the tumour was also measured in the {rings[0].width_mm:g} mm outside "
             f"its ROI{without}, as a region of its own."
         )
+    if study.roster and len(study.lesions):
+        is_largest = study.roster.cohort.pooling == "largest"
+        how = "largest lesion was used" if is_largest else "lesions were measured as one ROI"
+        sentences.append(f"Each patient's {how}.")
     if apart := [own.name for own in channels if own.region == APART]:
         sentences.append(
             f"The masks of {', '.join(apart)} marked another region than the tumour, which was "
