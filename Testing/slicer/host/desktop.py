@@ -194,6 +194,8 @@ class Desktop:
         for composite in self._composites():
             setter = composite.SetLabelVolumeID if labels else composite.SetBackgroundVolumeID
             setter(node.GetID())
+            if labels:
+                composite.SetForegroundVolumeID(None)
         self.application_logic.FitSliceToAll()
         return node
 

@@ -20,7 +20,8 @@ HALF_A_SECOND = 0.5
 
 def command(*arguments):
     """Run the terminal's command in a process of its own, with the worker's packages."""
-    code = "import sys; sys.path[:0] = sys.argv[1:3]\n"
+    code = "import os, sys; sys.path[:0] = sys.argv[1:3]\n"
+    code += "os.environ['PYTHONPATH'] = os.pathsep.join(sys.path)\n"
     code += "from VoxelRadiomicsLib.cli import main; main(sys.argv[3:])"
     places = [os.environ["VOXELRADIOMICS_PACKAGES"], ROOT]
     words = [shutil.which("PythonSlicer"), "-c", code, *places, *arguments]

@@ -37,7 +37,7 @@ def test_a_model_gives_the_commands_numbers(user, study, tmp_path):
     user.click("applyButton")
     assert "needs the image CT" in user.told()
     user.click("ownRois")
-    user.set_all({"row0.ownRoi": pet_roi, "row1.volume": ct})
+    user.set_all({"row0.ownRoi": pet_roi.GetName(), "row1.volume": ct})
     user.click("applyButton")
     decision = shown_map(user)
     np.testing.assert_allclose(values_of(decision), array_of(file), atol=1e-4)
@@ -111,6 +111,19 @@ def test_the_maps_of_a_model_that_does_not_beat_chance_say_so(user, tmp_path):
     key = veil.GetSegmentation().GetNthSegmentID(0)
     faded = slicer.util.arrayFromSegmentBinaryLabelmap(veil, key, decision)
     np.testing.assert_array_equal(faded > 0, np.isfinite(values_of(decision)))
+
+
+def test_input_unlike_the_training_cohorts_is_refused_or_scored_with_a_warning(user):
+    user.click("demoButton")
+    pet = slicer.util.getNode("Demo PET")
+    slicer.util.updateVolumeFromArray(pet, 2.5 * values_of(pet))
+    user.click("applyButton")
+    assert "tick 'Score anyway'" in user.told()
+    user.click("extrapolate")
+    user.click("applyButton")
+    assert "in training it was" in user.text("card.warning")
+    assert not user.is_greyed("card.probability")
+    assert not user.find("extrapolate").checked
 
 
 def test_the_self_test(user):

@@ -124,7 +124,11 @@ def test_every_kind_of_roi(user, tmp_path):
     assert voxels((layered, "core")) == array_of(small).sum()
 
     centre = RAS * sitk.ReadImage(image).TransformContinuousIndexToPhysicalPoint((11.5, 10.5, 9.5))
-    sphere = vtk.vtkSphereSource(center=centre, radius=9, theta_resolution=60, phi_resolution=60)
+    sphere = vtk.vtkSphereSource()
+    sphere.SetCenter(centre)
+    sphere.SetRadius(9)
+    sphere.SetThetaResolution(60)
+    sphere.SetPhiResolution(60)
     sphere.Update()
     surface = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode")
     surface.SetSourceRepresentationToClosedSurface()

@@ -5,9 +5,11 @@ import pytest
 import slicer
 
 from Testing.slicer.inside.helpers import (
+    LAYOUTS,
     YELLOW,
     assert_shown,
     choose_small_case,
+    oblique_files,
     shown_map,
     turned,
     values_of,
@@ -101,6 +103,16 @@ def test_other_settings_or_another_case_grey_the_table(user, tmp_path):
     user.set_all({"shownResult": "Features, radius 1: first"})
     assert (user.text("row0.volume"), user.text("roi")) == ("first", "first ROI")
     assert not user.is_greyed("mapTable")
+
+
+def test_a_newly_loaded_image_is_not_shown_under_the_last_map(user, tmp_path):
+    choose_small_case(user, tmp_path)
+    user.click("computeButton")
+    second = user.load(oblique_files(tmp_path, seed=1)[0], "second")
+    user.settle()
+    assert user.layout == LAYOUTS.SlicerLayoutFourUpView
+    assert {view.layers for view in user.views()} == {(second, None)}
+    assert user.text("shownResult") == "Images only"
 
 
 def test_a_probability_does_not_stay_under_the_next_patients_name(user):

@@ -85,6 +85,9 @@ def test_review_opens_from_the_results_alone_and_steps_with_the_keys(user, study
     assert "P03\n95% interval" in user.text("reviewCard.caption")
     assert not user.text("reviewCard.warning")
 
+    user.click("figureButton", str(tmp_path / "figure.png"))
+    assert (tmp_path / "figure.png").stat().st_size > 10_000
+
     user.set_all({"shownResult": "Stability: P03"})
     count = slicer.mrmlScene.GetNumberOfNodes()
     for _ in range(3):
@@ -130,7 +133,7 @@ def test_survival_with_habitats(user, tmp_path):
     table = cohorts.habitat_cohort(tmp_path, 24)
     settings = cohorts.quick_file(tmp_path, **cohorts.HABITAT_OPTIONS, pooling="words")
     user.set_all({"cohort": table, "outcome": "event", "time": "days"})
-    user.set_all({"out": tmp_path / "panel", "settingsFile": settings})
+    user.set_all({"out": tmp_path / "panel", "settingsFile": settings, "horizon": "100"})
     user.click("runButton")
     headline = pd.read_csv(tmp_path / "panel/metrics.csv").iloc[0]
     predictions = pd.read_csv(tmp_path / "panel/predictions.csv")
@@ -138,6 +141,9 @@ def test_survival_with_habitats(user, tmp_path):
     user.click_row("reviewTable", "H05")
     assert user.text("reviewCard.probability") == f"{predictions.decision_value[5]:+.2f}"
     assert user.text("reviewCard.caption").startswith("Log hazard ratio for event: H05")
+    assert f"Free of it at 100: {predictions.survival_100[5]:.2f}" in user.text(
+        "reviewCard.caption"
+    )
     user.set_all({"shownResult": "Habitats: H05"})
     words = array_of(tmp_path / "panel/maps/H05/words.nrrd")
     habitats = slicer.util.getNode("Habitats")

@@ -42,6 +42,13 @@ def test_no_mask_hides_the_map(user, tmp_path, labels):
     assert other.GetDisplayNode().GetVisibility2DFill()
 
 
+def test_a_patient_is_shown_without_the_outlines_of_another(user, study):
+    _, roi, _ = user.logic.loadDemo()
+    patient = user.logic.loadPatient(study[0], "P00")
+    assert not roi.GetDisplayNode().GetVisibility()
+    assert patient.rois["CT"].GetDisplayNode().GetVisibility()
+
+
 def test_side_by_side_survives_segment_editor_and_recomputing(user):
     user.click("demoButton")
     user.click("applyButton")
@@ -110,7 +117,7 @@ def test_the_legend_names_the_family_can_be_read_on_white_and_stays_off_the_tumo
     user.click("demoButton")
     user.click("computeButton")
     view = user.views()[-1]
-    boxes = set()
+    heights = []
     for feature in ("glrlm_LongRunHighGrayLevelEmphasis", "firstorder_Energy", "glcm_Idm"):
         user.click_row("mapTable", feature)
         legend = slicer.modules.colors.logic().GetColorLegendDisplayNode(shown_map(user))
@@ -126,10 +133,10 @@ def test_the_legend_names_the_family_can_be_read_on_white_and_stays_off_the_tumo
         )
         over_white = drawn[is_legend & (without.min(axis=2) > 200)]
         assert (over_white.max(axis=1) < 70).mean() > 0.15
+        # The first label lies left of the bar, alone, and digits are all equally tall.
         bar = np.argwhere(is_legend & (np.ptp(drawn, axis=2) > 30))
-        boxes.add((*bar.min(axis=0), *bar.max(axis=0)))
-    # The bar makes room for half a digit of its end labels.
-    assert np.ptp(list(boxes), axis=0).max() <= 6
+        heights.append(np.ptp(np.flatnonzero(is_legend[:, : bar[:, 1].min()][-32:].any(axis=1))))
+    assert np.ptp(heights) <= 2
 
 
 def test_the_strip_keeps_opacity_and_lists_the_consoles_results(user):

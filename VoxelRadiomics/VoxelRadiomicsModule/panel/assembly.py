@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import slicer
+
 from VoxelRadiomicsModule.logic import VoxelRadiomicsLogic
 from VoxelRadiomicsModule.panel.choices import Choices
 from VoxelRadiomicsModule.panel.cohort import CohortTab
@@ -59,6 +61,8 @@ class Panel:
 
     def close(self) -> None:
         """Offer to save any edits, and stop observing the scene."""
+        # When Slicer quits it has just queued the closing of all windows, which would end a dialog.
+        slicer.app.processEvents()
         self._cohort.offerToSave()
         self._inputs.removeBackButton()
         self._context.close()

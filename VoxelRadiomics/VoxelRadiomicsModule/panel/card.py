@@ -9,6 +9,8 @@ from VoxelRadiomicsModule.scene.results import Result
 from VoxelRadiomicsModule.services.models import summaryIn
 from VoxelRadiomicsModule.worker.messages import Summary
 
+_BOLD = "font-weight: bold"
+
 
 def verdictInFull(summary: Summary) -> str:
     """Return the verdict with the evidence for each answer."""
@@ -61,8 +63,10 @@ class Card:
         verdict = summary.verdict
         ui.verdict.text = verdict.headline if verdict else verdictInFull(summary)
         ui.verdict.toolTip = asToolTip(verdictInFull(summary))
-        ui.verdict.styleSheet = "font-weight: bold" if verdict and verdict.maps_show_noise else ""
+        ui.verdict.styleSheet = _BOLD if verdict and verdict.maps_show_noise else ""
         setNote(ui.warning, warning or "".join(summary.warnings[:1]))
+        isMild = not warning and summary.grade == "outside"
+        ui.warning.styleSheet = "" if isMild else _BOLD
         ui.warning.toolTip = asToolTip("\n".join(summary.warnings))
         for label in (ui.probability, ui.caption, ui.verdict):
             label.enabled = not warning

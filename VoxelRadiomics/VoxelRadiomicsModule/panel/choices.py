@@ -114,6 +114,10 @@ class Choices:
                 chosen.append(Chosen(place, volume, roi))
         return chosen
 
+    def imageIn(self, combo: Any) -> Chosen | None:
+        """Return the image that a tab's list is at. It is never kept, since nodes come and go."""
+        return {str(own.place): own for own in self.images()}.get(combo.currentData)
+
     def byKind(self) -> dict[str, Chosen]:
         """Return the images by their kind, which is how models and cohorts name them."""
         images = {own.knownKind(): own for own in self.images()}
@@ -187,8 +191,6 @@ def _roiValues(prefix: str, roi: Roi | None) -> dict[str, Any]:
     return {f"{prefix}roi": roi and roi.node, f"{prefix}segment": roi and roi.segment}
 
 
-def offerImages(combo: Any, images: Sequence[Chosen], wanted: str) -> Chosen | None:
-    """Fill a tab's list with some of the chosen images, and return the one that it is at."""
-    byPlace = {str(own.place): own for own in images}
-    offer(combo, {place: own.volume.GetName() for place, own in byPlace.items()}, wanted)
-    return byPlace.get(combo.currentData)
+def offerImages(combo: Any, images: Sequence[Chosen], wanted: str) -> None:
+    """Fill a tab's list with some of the chosen images."""
+    offer(combo, {str(own.place): own.volume.GetName() for own in images}, wanted)

@@ -53,13 +53,14 @@ class Context:
         self._lastingKeys: set[str] = set()
         self._kept: dict[str, str] = {}
         self._quietDepth = 0
+        self._isClosed = False
         logic.upkeep.onChanged.append(self.refreshSoon)
         logic.upkeep.onClosing.append(self._keepLasting)
         logic.upkeep.onClosed.append(lambda: self.parameters.update(self._kept))
 
     def close(self) -> None:
         """Stop observing."""
-        self.refreshers.clear()
+        self._isClosed = True
         for watcher in self._watchers:
             watcher.close()
 
@@ -100,7 +101,8 @@ class Context:
 
     def refreshSoon(self) -> None:
         """Refresh once the present burst of events is over."""
-        self._soon.trigger()
+        if not self._isClosed:
+            self._soon.trigger()
 
     def on(self, widget: Any, signal: str, handler: Callable[[], object]) -> None:
         """Call a handler when the user causes a signal, and show what it refuses."""

@@ -12,9 +12,13 @@ from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsModule.panel.choices import ROWS, Choices
 from VoxelRadiomicsModule.panel.context import Context
 from VoxelRadiomicsModule.panel.widgets import loadForm, nodeIn, offer, offerNodes
-from VoxelRadiomicsModule.scene import kinds, rois
+from VoxelRadiomicsModule.scene import kinds, looks, rois
 from VoxelRadiomicsModule.scene.nodes import Node, nodesOf
 from VoxelRadiomicsModule.scene.results import KEY
+from VoxelRadiomicsModule.scene.rois import Roi
+
+_FEWEST_ROWS = 2
+"""With room for PET and CT from the start, loading a patient does not move the tabs."""
 
 
 def _sourcesOfClass(*classNames: str) -> list[Node]:
@@ -28,8 +32,9 @@ def sourceImages() -> list[Node]:
 
 
 def masks() -> list[Node]:
-    """Return the segmentations and labelmaps."""
-    return _sourcesOfClass("vtkMRMLSegmentationNode", "vtkMRMLLabelMapVolumeNode")
+    """Return the segmentations and labelmaps, other than those that fade a map."""
+    nodes = _sourcesOfClass("vtkMRMLSegmentationNode", "vtkMRMLLabelMapVolumeNode")
+    return [node for node in nodes if node.GetAttribute(KEY) != looks.FADED]
 
 
 def pointLists() -> list[Node]:
@@ -50,7 +55,8 @@ class Inputs:
         self._backButton: Any = None
         self._watcher = context.watcher(context.refresh, 100)
         self._rows = [self._addRow(place) for place in range(ROWS)]
-        self._connectRoi(ui.roi, ui.segment, "")
+        context.onChange(ui.roi, lambda _: self._onRoi())
+        context.onChange(ui.segment, lambda own: self._parameters.update({"segment": own}))
         context.bind(ui.ownRois)
         context.onClick(ui.editButton, self._onEdit)
 
@@ -61,35 +67,27 @@ class Inputs:
         self._context.onChange(row.volume, lambda _: self._onVolume(place, nodeIn(row.volume)))
         self._context.onChange(row.kind, partial(self._onKind, place))
         self._context.onClick(row.addButton, lambda: self._parameters.update({"rows": place + 2}))
-        self._connectRoi(row.ownRoi, row.ownSegment, f"image{place}.")
+        self._context.onChange(row.ownRoi, partial(self._onOwnRoi, place))
         return widget, row
-
-    def _connectRoi(self, node: Any, segment: Any, prefix: str) -> None:
-        def onNode(_: str) -> None:
-            self._parameters.update({f"{prefix}roi": nodeIn(node), f"{prefix}segment": None})
-
-        self._context.onChange(node, onNode)
-        self._context.onChange(
-            segment, lambda own: self._parameters.update({f"{prefix}segment": own})
-        )
 
     def refresh(self) -> None:
         images = sourceImages()
         regions = masks()
         used = [own.place + 1 for own in self._choices.images()]
-        count = max([int(self._parameters.text("rows", "1")), *used])
+        count = max([int(self._parameters.text("rows", "0")), _FEWEST_ROWS, *used])
         for place, (widget, row) in enumerate(self._rows):
             widget.visible = place < count
             if place >= count:
                 continue
             volume = self._parameters.node(f"image{place}.volume")
-            row.imageLabel.text = _("Image {0}:").format(place + 1) if count > 1 else _("Image:")
+            row.imageLabel.text = _("Image {0}:").format(place + 1)
             offerNodes(row.volume, images, volume, _("None"))
             self._offerKinds(row.kind, volume)
             row.addButton.enabled = bool(volume) and place + 1 == count < ROWS
-            row.roiGroup.visible = bool(volume) and self._choices.hasOwnRois
-            self._offerRoi(row.ownRoi, row.ownSegment, f"image{place}.", _("The shared ROI"))
-        self._offerRoi(self._ui.roi, self._ui.segment, "", _("None"))
+            row.ownRoi.visible = self._choices.hasOwnRois
+            if self._choices.hasOwnRois:
+                self._offerOwnRois(row.ownRoi, regions, self._choices.roiAt(f"image{place}."))
+        self._offerSharedRoi(regions)
         self._watcher.watch([*images, *regions, *pointLists()], rois.CHANGE_EVENTS)
 
     def _offerKinds(self, combo: Any, volume: Node) -> None:
@@ -99,12 +97,31 @@ class Inputs:
         offer(combo, unknown | {name: name for name in names}, kind)
         combo.enabled = bool(volume)
 
-    def _offerRoi(self, node: Any, segment: Any, prefix: str, none: str) -> None:
-        roi = self._choices.roiAt(prefix)
-        offerNodes(node, masks(), roi.node, none)
+    def _offerSharedRoi(self, regions: list[Node]) -> None:
+        roi = self._choices.roiAt("")
+        offerNodes(self._ui.roi, regions, roi.node, _("None"))
         unknown = {} if roi.segment else {"": _("Segment?") if roi.node else ""}
-        offer(segment, unknown | rois.segmentsOf(roi.node), roi.segment)
-        segment.enabled = bool(roi.node)
+        offer(self._ui.segment, unknown | rois.segmentsOf(roi.node), roi.segment)
+        self._ui.segment.enabled = bool(roi.node)
+
+    def _offerOwnRois(self, combo: Any, regions: list[Node], chosen: Roi) -> None:
+        """One list has every segment, so that a row is no taller with an ROI of its own."""
+        labels = {"": _("The ROI below")}
+        for node in regions:
+            segments = rois.segmentsOf(node)
+            for segment, name in segments.items():
+                label = node.GetName() if len(segments) == 1 else f"{name} ({node.GetName()})"
+                labels[f"{node.GetID()} {segment}"] = label
+        value = f"{chosen.node.GetID()} {chosen.segment}" if chosen.node else ""
+        offer(combo, labels if value in labels else labels | {value: _("Segment?")}, value)
+
+    def _onRoi(self) -> None:
+        self._parameters.update({"roi": nodeIn(self._ui.roi), "segment": None})
+
+    def _onOwnRoi(self, place: int, value: str) -> None:
+        nodeId, _space, segment = value.partition(" ")
+        node = slicer.mrmlScene.GetNodeByID(nodeId) if nodeId else None
+        self._parameters.update({f"image{place}.roi": node, f"image{place}.segment": segment})
 
     def _onVolume(self, place: int, volume: Node) -> None:
         self._parameters.update({f"image{place}.volume": volume, "rows": None})

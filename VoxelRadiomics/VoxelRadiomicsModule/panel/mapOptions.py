@@ -55,7 +55,6 @@ class MapOptions:
         self._parameters = context.parameters
         self._choices = choices
         self._ui = ui
-        self._chosen: Chosen | None = None
         self._items = self._plantFeatureTree()
         context.bind(ui.mapImage)
         for name in ("preset", "radius", "spacing", "binWidth", "binCount"):
@@ -78,6 +77,10 @@ class MapOptions:
             items[name].setToolTip(0, meaning_of(name))
             items[name].setCheckState(0, qt.Qt.Unchecked)
         return items
+
+    @property
+    def _chosen(self) -> Chosen | None:
+        return self._choices.imageIn(self._ui.mapImage)
 
     def image(self) -> Chosen:
         """Return the image to work on."""
@@ -105,7 +108,7 @@ class MapOptions:
     def refresh(self) -> None:
         ui = self._ui
         wanted = self._parameters.text("mapImage")
-        self._chosen = offerImages(ui.mapImage, self._choices.images(), wanted)
+        offerImages(ui.mapImage, self._choices.images(), wanted)
         chosen = self._chosen if self._chosen and self._chosen.kind else None
         settings = self._choices.settingsOf(chosen) if chosen else Settings()
         for control in (ui.preset, ui.radius, ui.spacing, ui.binning, ui.binWidth, ui.binCount):

@@ -9,7 +9,7 @@ from VoxelRadiomicsModule.panel.choices import Choices
 from VoxelRadiomicsModule.panel.context import Context
 from VoxelRadiomicsModule.panel.strip import resultToReport, warningAbout
 from VoxelRadiomicsModule.panel.typed import pathIn, valuesIn
-from VoxelRadiomicsModule.panel.widgets import Table, asToolTip, loadForm, setNote
+from VoxelRadiomicsModule.panel.widgets import Table, asToolTip, loadForm, setNote, setText
 from VoxelRadiomicsModule.panel.work import FileFacts, Work
 from VoxelRadiomicsModule.scene import looks
 from VoxelRadiomicsModule.scene.facts import DECISION
@@ -63,7 +63,7 @@ class ModelTab:
         ui.clinicalValues.visible = bool(columns)
         ui.clinicalValues.placeholderText = "; ".join(f"{name}=" for name in columns)
         self._card.show(result, warning)
-        setNote(ui.findings, verdictInFull(summaryIn(result)) if result else "")
+        setText(ui.findings, verdictInFull(summaryIn(result)) if result else "")
         self._sum.fill((_("Whole tumour"), _("Value")), sumOf(summaryIn(result)) if result else [])
         shares = result.outputs.get(SHARES) if result else None
         ui.habitatTable.visible = bool(shares)
@@ -142,7 +142,7 @@ class ModelTab:
             wait=False,
         )
         self._ui.extrapolate.checked = False
-        self._work.follow(job)
+        self._work.follow(job, lambda _: self._ui.modelMore.setChecked(False))
 
     def _onThreshold(self) -> None:
         assert self._result is not None

@@ -30,7 +30,6 @@ class MriTab:
         self._work = work
         self.widget, ui = loadForm("Mri")
         self._ui = ui
-        self._chosen: Chosen | None = None
         self._table = Table(ui.sphereTable, wide=_FLAG_COLUMN)
         self._points = context.watcher(self._showSpheres, 40)
         self._mode = context.watcher(self._showMode, 0)
@@ -48,18 +47,23 @@ class MriTab:
         work.connect(ui.normaliseButton, self._onNormalise)
 
     @property
+    def _chosen(self) -> Chosen | None:
+        return self._choices.imageIn(self._ui.mriImage)
+
+    @property
     def _image(self) -> Chosen:
-        assert self._chosen is not None, "The controls are hidden without an MRI."
+        if self._chosen is None:
+            raise InputError(_("Choose an MRI first."))
         return self._chosen
 
     def _pointList(self) -> Node:
-        fat = self._chosen.fat if self._chosen and self._chosen.volume.GetScene() else None
+        fat = self._chosen.fat if self._chosen else None
         return fat if spheres.isPointList(fat) else None
 
     def refresh(self) -> None:
         ui = self._ui
         images = [own for own in self._choices.images() if own.modality == "mr"]
-        self._chosen = offerImages(ui.mriImage, images, self._context.parameters.text("mriImage"))
+        offerImages(ui.mriImage, images, self._context.parameters.text("mriImage"))
         ui.mriLabel.visible = self._chosen is None
         ui.mriControls.visible = self._chosen is not None
         points = self._pointList()

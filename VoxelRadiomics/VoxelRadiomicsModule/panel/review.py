@@ -64,7 +64,7 @@ class ReviewTab:
         elif result and self._table.selectedKey() != shownId:
             warning = _("Loading {0}...").format(self._table.selectedKey())
         self._card.show(result, warning)
-        setNote(self._ui.reviewLabel, self._hint(result))
+        setNote(self._ui.reviewLabel, "" if warning else self._hint(result))
 
     def _listPatients(self) -> None:
         results = self._results.value
@@ -79,7 +79,7 @@ class ReviewTab:
                 (record["patient_id"], record.get("outcome"), score and round(score, _DECIMALS))
             )
         title = _("Held out") if self._isFitted else _("Predicted")
-        self._table.fill((_("Patient"), _("Outcome"), title), rows)
+        self._table.fill((_("Patient"), _("Truth"), title), rows)
 
     def _hint(self, result: Result | None) -> str:
         if self._results.value is None:
@@ -88,9 +88,7 @@ class ReviewTab:
             return _("Click a patient, then step with the arrow keys.")
         if not result.sources:
             return _("To see the images too, choose this study's table in the Cohort tab.")
-        return (
-            _("Fitted on this patient; the list has the held-out value.") if self._isFitted else ""
-        )
+        return _("The model has seen this patient.") if self._isFitted else ""
 
     def _onRow(self) -> None:
         self._wanted = self._table.selectedKey()

@@ -31,7 +31,7 @@ class Strip:
         self._seen = self._display.picture
         self._display.onChanged = context.refreshSoon
         context.onChange(ui.shownResult, self._onResult)
-        context.onChange(ui.arrangement, lambda name: self._display.arrange(Arrangement(name)))
+        context.onChange(ui.arrangement, self._onArrangement)
         ui.opacity.connect("valueChanged(int)", self._onOpacity)
 
     def adoptWhatIsShown(self) -> None:
@@ -125,6 +125,11 @@ class Strip:
             self._display.showResult(result, feature)
         else:
             self._logic.models.show(result, layer)
+
+    def _onArrangement(self, name: str) -> None:
+        self._display.arrange(Arrangement(name))
+        if self._display.picture.isEmpty:
+            self._inputs.showImages()
 
     def _onOpacity(self) -> None:
         if not self._context.isQuiet:

@@ -147,3 +147,4 @@ class Table:
         for row in range(self.widget.rowCount):
             if self.keyOf(row) == key:
                 self.widget.setCurrentCell(row, 0)
+                self.widget.scrollToItem(self.widget.item(row, 0))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import vtk
 
+from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsModule.scene import looks, outlines, results, surfaces, views, volumes
 from VoxelRadiomicsModule.scene.facts import MAPS
 from VoxelRadiomicsModule.scene.nodes import Node, idOf, nodesOf
@@ -69,6 +70,8 @@ class Display:
 
     def showResult(self, result: Result, key: str) -> None:
         """Show one of a result's maps over its images."""
+        if not result.table.GetScene():
+            raise InputError("That result has been deleted, or replaced by a newer one.")
         if result.facts.kind == MAPS:
             result.featureMap(key, keep=False)
         result.restyle(key)
@@ -77,6 +80,11 @@ class Display:
     def showImages(self, images: Sequence[Node], rois: Sequence[Node] = ()) -> None:
         """Show images with their ROIs, and no map."""
         self._show(Picture(list(images), list(rois)))
+
+    def showCase(self, images: Sequence[Node], rois: Sequence[Node]) -> None:
+        """Show a patient who has just been loaded, without the outlines of any other."""
+        self.showImages(images, rois)
+        outlines.showOnly(rois)
 
     def arrange(self, arrangement: Arrangement) -> None:
         """Lay the views out in another way."""
@@ -176,6 +184,7 @@ class Display:
                 own = overlay if pane.hasResult else None
                 view.show(pane.image, own, picture.labelmap, self.opacity)
             self._placeCovers()
+            self._fitLegend()
             self.refreshSurfaces()
             self._observe()
             if frame or hasNewLayout:
@@ -233,6 +242,11 @@ class Display:
         shown = views.allViews() if wanted else []
         return [view for view in shown if view.composite.GetForegroundVolumeID() == wanted]
 
+    def _fitLegend(self) -> None:
+        shown = [view for view in self._viewsWithMap() if view in views.viewsIn(views.layout())]
+        if shown:
+            shown[0].fitLegendOf(self.picture.overlay)
+
     def _placeCovers(self) -> None:
         """Show the picture's own segmentation in the views with its map, and no other result's."""
         picture = self.picture
@@ -253,8 +267,8 @@ class Display:
 
     def _observe(self) -> None:
         self._knownVolumes = {node.GetID() for node in nodesOf("vtkMRMLScalarVolumeNode")}
-        composites = [view.composite for view in views.allViews()]
-        self._watcher.watch([views.layoutNode(), *composites], [vtk.vtkCommand.ModifiedEvent])
+        nodes = [node for view in views.allViews() for node in (view.slice, view.composite)]
+        self._watcher.watch([views.layoutNode(), *nodes], [vtk.vtkCommand.ModifiedEvent])
 
     def _followViews(self) -> None:
         if not self._parameters.has("shown.layout") or views.layout() == views.DICOM_BROWSER:
@@ -263,13 +277,24 @@ class Display:
             self._stepAside()
         elif views.layout() != int(self._parameters.text("shown.layout")):
             self._adoptLayout()
+        elif labelmap := self._newLabelmap():
+            # Loading it has reset every view's layers.
+            self._paint(frame=False)
+            for view in views.allViews():
+                view.composite.SetLabelVolumeID(labelmap)
         else:
             self._adoptOpacity()
+            self._fitLegend()
             self._placeCovers()
 
     def _showsNewImage(self) -> bool:
         backgrounds = [view.composite.GetBackgroundVolumeID() for view in views.allViews()]
         return any(own and own not in self._knownVolumes for own in backgrounds)
+
+    def _newLabelmap(self) -> str | None:
+        labels = [view.composite.GetLabelVolumeID() for view in views.allViews()]
+        new = [own for own in labels if own and own not in self._knownVolumes]
+        return new[0] if new and not self.picture.isEmpty else None
 
     def _stepAside(self) -> None:
         """Slicer shows a newly loaded image under the present map, though it may be another's."""

@@ -11,14 +11,18 @@ from VoxelRadiomicsLib.config.modalities import modality_of_name
 from VoxelRadiomicsModule.scene import kinds
 from VoxelRadiomicsModule.scene.nodes import Node, nodesOf
 
-LEGEND_SHARE = 0.24
-"""How much of a view's height, at its top, the legend takes."""
+LEGEND_ROOM = 60
+"""The pixels that the legend takes at the top of a view."""
 
 _PALETTES = {"diverging": DIVERGING, "sequential": SEQUENTIAL, "grey": ("#555555", "#bbbbbb")}
 _PALETTE = "VoxelRadiomics.Palette"
 _COLOURS = 256
 _ANY_NUMBER = 1e30
-_LEGEND_FONT_SIZE = 12
+_LEGEND_FONT_SIZE = 16
+_LEGEND_WIDTH = 240
+_LEGEND_HEIGHT = 46
+_LEGEND_MARGIN = 4
+"""In pixels. Slicer fits the text to the box, and this height gives it the size above."""
 _SOFT_TISSUE_WIDTH_HU = 400
 _SOFT_TISSUE_LEVEL_HU = 40
 
@@ -61,15 +65,30 @@ def restyle(volume: Node, look: Look) -> None:
     legend.SetLabelFormat("%.3g")
     legend.SetNumberOfLabels(3)
     legend.SetOrientation(legend.Horizontal)
-    legend.SetSize(0.18, 0.7)
-    legend.SetPosition(0.5, 0.98)
     for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
-        text.SetFontSize(_LEGEND_FONT_SIZE)
+        text.SetFontFamilyToArial()
         text.SetShadow(False)
         # White on its own black ground can be read over CT and over white PET alike.
         text.SetColor(1, 1, 1)
         text.SetBackgroundColor(0, 0, 0)
         text.SetBackgroundOpacity(0.8)
+    legend.EndModify(modifying)
+
+
+def fitLegend(volume: Node, width: float, height: float, scale: float) -> None:
+    """Give a legend the same size in any view. Slicer states it as shares of the view's.
+
+    Args:
+        width: Of the view, in the pixels that Qt counts. So is `height`.
+        scale: The screen's pixels to each of those.
+    """
+    legend = slicer.modules.colors.logic().GetColorLegendDisplayNode(volume)
+    if legend is None or height <= LEGEND_ROOM:
+        return
+    modifying = legend.StartModify()
+    legend.SetSize(_LEGEND_HEIGHT / height, min(_LEGEND_WIDTH / width, 1))
+    legend.SetPosition(0.5, 1 - _LEGEND_MARGIN / height)
+    legend.GetTitleTextProperty().SetFontSize(round(_LEGEND_FONT_SIZE * scale))
     legend.EndModify(modifying)
 
 

@@ -273,7 +273,7 @@ def dropPassingMaps(shown: Node) -> None:
 
 def orphanedOutputs() -> list[Node]:
     """Return the hidden nodes whose result has been deleted, which the user cannot reach."""
-    nodes = [*nodesOf("vtkMRMLScalarVolumeNode"), *nodesOf("vtkMRMLSegmentationNode")]
+    nodes = nodesOf("vtkMRMLScalarVolumeNode")
     hidden = [node for node in nodes if node.GetHideFromEditors() and node.GetAttribute(KEY)]
     return [node for node in hidden if not node.GetNodeReference(_OWNER)]
 

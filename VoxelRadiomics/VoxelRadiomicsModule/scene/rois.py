@@ -83,6 +83,8 @@ def roiOf(given: Any) -> Roi:
 
 def maskOf(roi: Roi, volume: Node) -> Mask:
     """Return the ROI on its own grid where it can, so that the library aligns it as for files."""
+    if roi.segment not in segmentsOf(roi.node):
+        raise InputError("The ROI's segment has been deleted. Choose another.")
     return _masks.get(_stateOf(roi, volume), lambda: _newMask(roi, volume))
 
 

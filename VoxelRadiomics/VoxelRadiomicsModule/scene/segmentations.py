@@ -34,12 +34,10 @@ def addSegmentation(
     grid: Grid,
     segments: Mapping[int, Label],
     volume: Node,
-    hidden: bool = False,
 ) -> Node:
     """Add a segmentation of an array of labels, which belongs to a volume and moves with it."""
     node = slicer.vtkMRMLSegmentationNode()
     node.SetName(name)
-    node.SetHideFromEditors(hidden)
     labelmap = slicer.vtkOrientedImageData()
     # Segment Editor may resize it, so VTK must own the memory.
     labelmap.DeepCopy(volumes.filled(vtk.vtkImageData(), labels.astype(np.uint8)))

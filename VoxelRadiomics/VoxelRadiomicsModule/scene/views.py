@@ -12,7 +12,7 @@ import slicer
 
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsModule.scene.nodes import Node, idOf, nodesOf
-from VoxelRadiomicsModule.scene.overlays import LEGEND_SHARE
+from VoxelRadiomicsModule.scene.overlays import LEGEND_ROOM, fitLegend
 
 _LAYOUTS = slicer.vtkMRMLLayoutNode
 FOUR_UP = _LAYOUTS.SlicerLayoutFourUpView
@@ -30,6 +30,7 @@ _COMPOSITE = slicer.vtkMRMLSliceCompositeNode
 _LAYER_FLAGS = (
     _COMPOSITE.ForegroundVolumeFlag | _COMPOSITE.BackgroundVolumeFlag | _COMPOSITE.LabelVolumeFlag
 )
+_USUAL_ORIENTATIONS = {"Yellow": "Sagittal", "Green": "Coronal"}
 _ALL_FLAGS = 2**32 - 1
 _SURROUNDINGS = 1.3
 """A framed view is this many times as wide as the tumour."""
@@ -75,8 +76,9 @@ class View:
         self.composite.SetLinkedControl(False)
         self.composite.SetHotLinkedControl(False)
         self.composite.ResetInteractionFlagsModifier()
-        self.slice.SetOrientationToDefault()
-        if self.slice.GetLayoutName().endswith("+"):  # Slicer keeps these three in a group.
+        name = self.slice.GetLayoutName()
+        self.slice.SetOrientation(_USUAL_ORIENTATIONS.get(name.removesuffix("+"), "Axial"))
+        if name.endswith("+"):  # Slicer keeps these three in a group.
             self.slice.SetViewGroup(1)
 
     def centreOn(self, bounds: Array) -> None:
@@ -88,10 +90,22 @@ class View:
         axes = slicer.util.arrayFromVTKMatrix(self.slice.GetSliceToRAS())[:3, :2]
         width, height = self.slice.GetDimensions()[:2]
         needed = (bounds[1] - bounds[0]) @ np.abs(axes) * _SURROUNDINGS
-        mmPerPixel = max(needed[0] / width, needed[1] / (height * (1 - LEGEND_SHARE)))
+        legend = min(LEGEND_ROOM * self._scale, height / 2)
+        mmPerPixel = max(needed[0] / width, needed[1] / (height - legend))
         depth = self.slice.GetFieldOfView()[2]
         self.slice.SetFieldOfView(mmPerPixel * width, mmPerPixel * height, depth)
-        self.slice.SetXYZOrigin(0, mmPerPixel * height * LEGEND_SHARE / 2, 0)
+        self.slice.SetXYZOrigin(0, mmPerPixel * legend / 2, 0)
+
+    def fitLegendOf(self, overlay: Node) -> None:
+        """Size a map's legend for this view."""
+        width, height = self.slice.GetDimensions()[:2]
+        fitLegend(overlay, width / self._scale, height / self._scale, self._scale)
+
+    @property
+    def _scale(self) -> float:
+        """The screen's pixels to each of Qt's."""
+        widget = slicer.app.layoutManager().sliceWidget(self.slice.GetLayoutName())
+        return float(widget.devicePixelRatioF())
 
 
 def layoutNode() -> Node:

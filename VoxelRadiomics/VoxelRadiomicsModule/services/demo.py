@@ -30,5 +30,5 @@ def loadDemo(display: Display) -> Steps[tuple[dict[str, Node], Node, str]]:
     mask = sitk.GetArrayFromImage(patient.mask)
     roi = segmentations.addRoi("Demo ROI", mask, Grid.of(patient.mask), images["CT"])
     yield Pause.BREATHE
-    display.showImages(list(images.values()), [roi])
+    display.showCase(list(images.values()), [roi])
     return images, roi, str(DEMO_MODEL)

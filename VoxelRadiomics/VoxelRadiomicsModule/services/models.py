@@ -212,7 +212,6 @@ def _addFading(result: Result) -> None:
         volumes.gridOf(decisionMap),
         {1: Label("Unstable", _VEIL_COLOUR)},
         decisionMap,
-        hidden=True,
     )
     display = node.GetDisplayNode()
     display.SetVisibility(False)

@@ -133,7 +133,7 @@ class PatientService:
             self._models.show(Result.of(patient.decisionMap))
         else:
             outlines = list(dict.fromkeys(patient.rois.values()))
-            self._display.showImages(list(patient.images.values()), outlines)
+            self._display.showCase(list(patient.images.values()), outlines)
 
     def _unload(self, patient: LoadedPatient) -> Steps[None]:
         """Remove a patient with all results. If that is cancelled, the rest goes at once."""

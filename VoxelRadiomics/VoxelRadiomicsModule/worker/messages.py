@@ -244,6 +244,8 @@ class Summary:
     groups: list[Group] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     """About input that is unlike the training cohort's, the worst first."""
+    grade: str = "within"
+    """How unlike: "within", "outside", "far" or "extreme"."""
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,7 @@ def predict(request: messages.Predict, desk: Desk) -> messages.Predicted:
         parts=result.parts,
         outside=result.outside_training,
         warnings=list(result.warnings),
+        grade=result.grade,
     )
     return messages.Predicted(
         summary=summaryOf(model, score),
@@ -70,6 +71,7 @@ class Score:
     """The mean of each partial map."""
     outside: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    grade: str = "within"
 
 
 def summaryOf(model: vr.Model, score: Score) -> messages.Summary:
@@ -108,6 +110,7 @@ def summaryOf(model: vr.Model, score: Score) -> messages.Summary:
         can_be_stable=model.can_be_stable,
         groups=_groupsOf(model, score.contributions),
         warnings=score.warnings,
+        grade=score.grade,
     )
 
 

@@ -90,6 +90,7 @@ def storedPrediction(results: Path, patient: str, desk: Desk) -> messages.Predic
         },
         parts={row["part"]: row["mean"] for row in _records(results / "fusion.csv", patient)},
         warnings=list(filter(None, [rows[0].get("input_warnings")])),
+        grade=rows[0].get("input_grade") or "within",
     )
     return messages.Predicted(
         summary=summaryOf(model, score),
