@@ -30,7 +30,7 @@ print(*{name.partition(".")[0] for name in set(sys.modules) - before})
         [sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True
     )
     lacking = "numba pandas sklearn matplotlib filelock platformdirs loky pywt ruamel highdicom"
-    lacking += " bs4 nibabel pydantic jinja2 openpyxl"
+    lacking += " bs4 nibabel msgspec jinja2 openpyxl"
     assert "VoxelRadiomicsModule" in loaded.stdout.split()
     assert not set(lacking.split()) & set(loaded.stdout.split())
 
