@@ -1,5 +1,6 @@
 """Nothing is lost, and nothing is silently left out."""
 
+import json
 import os
 import random
 import shutil
@@ -29,7 +30,16 @@ def cohort(tmp_path):
 def unbroken(tmp_path_factory):
     folder = tmp_path_factory.mktemp("unbroken")
     cli(*command(cohorts.pet_ct_cohort(folder, 12), folder / "out"))
-    return files_in(folder / "out")
+    return results_in(folder / "out")
+
+
+def results_in(folder):
+    """Return all but what says where the cohort table lies."""
+    files = files_in(folder)
+    del files["cohort.json"]
+    record = json.loads(files["provenance.json"])
+    del record["outputs"]["cohort.json"]
+    return files | {"provenance.json": record}
 
 
 def command(cohort, out):
@@ -72,7 +82,7 @@ def test_what_an_earlier_study_cached_changes_no_digit(cohort, unbroken, tmp_pat
     new_cache()
     vr.run_study(cohort, "event", tmp_path / "words", pooling="words", **cohorts.QUICK)
     cli(*command(cohort, tmp_path / "out"))
-    assert files_in(tmp_path / "out") == unbroken
+    assert results_in(tmp_path / "out") == unbroken
 
 
 def test_bad_patients_are_named_and_the_rest_go_on(cohort, tmp_path):
@@ -155,7 +165,7 @@ def test_a_run_killed_at_random_moments_resumes_to_the_same_files(
                 orphans += psutil.Process(run.pid).children(recursive=True)
             run.kill()
     cli(*arguments)
-    assert files_in(tmp_path / "out") == unbroken
+    assert results_in(tmp_path / "out") == unbroken
     assert orphans
     assert not [own for own in orphans if own.is_running() and own.status() != "zombie"]
 
@@ -180,7 +190,7 @@ def test_a_run_stopped_by_a_failing_disk_resumes_to_the_same_files(
         False,
     ), run.stderr
     cli(*arguments)
-    assert files_in(tmp_path / "out") == unbroken
+    assert results_in(tmp_path / "out") == unbroken
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(
@@ -211,7 +221,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(
             progress=progress,
         )
     assert not victims
-    assert files_in(tmp_path / "out") == unbroken
+    assert results_in(tmp_path / "out") == unbroken
 
 
 def test_input_past_a_limit_is_refused_under_a_memory_cap(cohort, tmp_path):
