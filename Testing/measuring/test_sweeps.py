@@ -1,6 +1,7 @@
 """Voxel features that are kept on disk for the maps must change nothing but the time."""
 
 import numpy as np
+import pytest
 
 import VoxelRadiomicsLib as vr
 from Testing import cohorts
@@ -49,3 +50,20 @@ def test_a_study_is_the_same_with_no_room_to_keep_them(tmp_path, new_cache, monk
         vr.run_study(cohort, "event", tmp_path / name, settings=cohorts.QUICK, threads=1)
         assert not list(cache.glob("sweeps/*"))
     assert files_in(tmp_path / "kept") == files_in(tmp_path / "swept twice")
+
+
+def test_a_studys_maps_come_from_what_it_kept(tmp_path, new_cache):
+    """Given one patient's sweep for everyone, the maps no longer add up."""
+    cache = new_cache()
+
+    def overwrite_sweeps(stage, share):
+        if (stage, share) == ("Fitting and validating", 0):
+            first, *others = cache.glob("sweeps/*")
+            for file in others:
+                file.write_bytes(first.read_bytes())
+
+    cohort = cohorts.pet_ct_cohort(tmp_path, 10)
+    with pytest.raises(vr.InputError, match="map's mean"):
+        vr.run_study(
+            cohort, "event", tmp_path / "out", settings=cohorts.QUICK, progress=overwrite_sweeps
+        )

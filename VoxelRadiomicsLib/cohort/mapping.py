@@ -33,6 +33,7 @@ class MapRequest:
     measured: Mapping[Column, float] | None = None
     """What a study has measured of this patient already."""
     voxel_file: Path | None = None
+    sweep_files: Mapping[str, Path] | None = None
     extrapolate: bool = False
     is_in_gallery: bool = False
     words_shown: Sequence[int] = ()
@@ -75,6 +76,7 @@ def map_patient(request: MapRequest, threads: int | None) -> Mapped:
         request.clinical,
         measured=request.measured,
         joint=JointVoxels.load(request.voxel_file) if request.voxel_file else None,
+        sweep_files=request.sweep_files,
         maps_groups=False,
         extrapolate=request.extrapolate,
         threads=threads,

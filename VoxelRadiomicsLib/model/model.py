@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -260,6 +261,7 @@ class Model:
         *,
         measured: Mapping[Column, float] | None = None,
         joint: JointVoxels | None = None,
+        sweep_files: Mapping[str, Path] | None = None,
         maps_groups: bool = True,
         extrapolate: bool = False,
         threads: int | None = None,
@@ -282,6 +284,7 @@ class Model:
             scans,
             dictionary=self.dictionary,
             joint=joint,
+            sweep_files=sweep_files,
             sweeps_twice=measured is None,
         )
         if scans:

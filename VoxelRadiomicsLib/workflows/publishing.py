@@ -89,6 +89,7 @@ def map_cohort(
             clinical=cells[patient.row],
             folder=maps_folder(folder, patient),
             measured=extraction.measured[row],
+            sweep_files=extraction.sweep_files[row],
             voxel_file=extraction.voxel_files[row] if model.dictionary else None,
             is_in_gallery=row in in_gallery,
             words_shown=[int(term.column.feature) for term, own in examples.items() if own == row],

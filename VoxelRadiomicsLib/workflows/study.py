@@ -1,5 +1,6 @@
 """A whole study: from a cohort table to a validated model, its maps and the report."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from VoxelRadiomicsLib.cohort.extraction import Extraction, extract
 from VoxelRadiomicsLib.cohort.planning import Plan, PlannedModel, plan_models
 from VoxelRadiomicsLib.cohort.roster import Roster
 from VoxelRadiomicsLib.cohort.surrogate import SURROGATE, fit_surrogate, wants_surrogate
+from VoxelRadiomicsLib.cohort.sweep_files import sweep_files
 from VoxelRadiomicsLib.config.study_options import StudyOptions
 from VoxelRadiomicsLib.files.settings_files import SettingsLike, read_settings
 from VoxelRadiomicsLib.files.tables import TableLike
@@ -74,6 +76,7 @@ def run_study(
     with (
         OutputFolder(out, work, STUDY_FILES, overwrite, opened.inputs) as folder,
         Workers(study_options.threads, study_options.scheduler, progress) as workers,
+        ExitStack() as until_done,
     ):
         roster = opened.checked(workers)
         opened.find_repeated_scans(roster, study_options)
@@ -81,7 +84,8 @@ def run_study(
         data.outcome.rows(roster.rows).refuse_too_few(study_options)
         columns = [*plan.columns, *biomarkers]
         voxel_folder = folder.scratch if "words" in study_options.pooling else None
-        extraction = extract(roster, columns, voxel_folder, workers)
+        kept = until_done.enter_context(sweep_files(roster, plan.saved.columns))
+        extraction = extract(roster, columns, voxel_folder, workers, kept)
         data = data.rows(roster.rows)
         measured = {column: extraction.columns[column] for column in biomarkers}
         data = replace(data, clinical=data.clinical | measured)
