@@ -19,6 +19,11 @@ def commands(page):
     return [shlex.split(line)[1:] for line in lines if line.startswith("voxelradiomics ")]
 
 
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text("utf-8").lower())
+    return {re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings}
+
+
 def test_the_manuals_commands_and_python_run(tmp_path, monkeypatch):
     pytest.importorskip("radiomics")
     lay_out(tmp_path)
@@ -45,7 +50,7 @@ def test_options_and_links_exist(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         target = page.parent / path if path else page
         assert target.is_file()
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text("utf-8").lower()
+        assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
 
 
 def test_the_reference_names_every_setting_and_the_feature_table_is_current():
