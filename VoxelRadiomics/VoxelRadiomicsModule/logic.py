@@ -210,6 +210,25 @@ class VoxelRadiomicsLogic(ScriptedLoadableModuleLogic):
             lambda exchange: self.corrections.convertToSuv(exchange, volume, dose), Lane.SCENE, wait
         )
 
+    def divideTumour(
+        self, images: Mapping[str, Node], roi: Any, count: int | None = None, *, wait: bool = True
+    ) -> Any:
+        """Return a segmentation of one ROI's habitats: `count` of them, or as many as fit best."""
+        own = rois.roiOf(roi)
+        return self._run(
+            lambda exchange: self.maps.divide(exchange, images, own, count), Lane.SCENE, wait
+        )
+
+    def exportMap(
+        self, node: Node, folder: str, threshold: float | None = None, *, wait: bool = True
+    ) -> Any:
+        """Write a map, and its voxels at or above a threshold. Returns the files."""
+        return self._run(
+            lambda exchange: self.maps.export(exchange, node, Path(folder), threshold),
+            Lane.SCENE,
+            wait,
+        )
+
     # Fat spheres
 
     def addFatSpheres(
@@ -316,6 +335,11 @@ class VoxelRadiomicsLogic(ScriptedLoadableModuleLogic):
     def checkCohort(self, table: str, *, wait: bool = True, **options: Any) -> Any:
         """Return the check's findings, each image's details, and the expected seconds."""
         return self._ask(messages.CheckCohort(Path(table), options), Lane.COHORT, wait)
+
+    def mapCohort(self, table: str, out: str, *, wait: bool = True, **options: Any) -> Any:
+        """Write every patient's feature maps. Returns why any patient was left out."""
+        request = messages.MapCohort(Path(table), Path(out), options)
+        return self._run(lambda exchange: exchange.call(request), Lane.COHORT, wait)
 
     def addPatient(
         self,

@@ -71,6 +71,9 @@ def test_a_model_gives_the_commands_numbers(user, study, tmp_path):
     voxels = slicer.util.arrayFromSegmentBinaryLabelmap(segmentation, key, decision)
     np.testing.assert_array_equal(voxels > 0, values_of(decision) >= 1)
 
+    user.click("exportButton", str(tmp_path / "export"))
+    assert len(list((tmp_path / "export").glob("*.nii.gz"))) == 2
+
     user.set_all({"model": DEMO_MODEL})
     assert user.text("card.warning") == "This is of another model than the one above."
 

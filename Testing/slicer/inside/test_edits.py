@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import qt
+import SimpleITK as sitk
 import slicer
 
 from Testing import cohorts
@@ -82,6 +83,28 @@ def test_a_second_segment_neither_blocks_saving_nor_is_lost(user, table):
     assert "P00" in user.told()
     assert 0 < edited_share(table) < 0.7
     assert node.GetScene()
+
+
+def test_lesions_are_shown_together_and_not_saved_as_one(user, tmp_path):
+    table = cohorts.pet_ct_cohort(tmp_path, 1)
+    whole = sitk.ReadImage(tmp_path / "P00/mask.nrrd")
+    for name, half in (("a", slice(7, None)), ("b", slice(0, 7))):
+        lesion = sitk.Image(whole)
+        lesion[:, :, half] = 0
+        sitk.WriteImage(lesion, tmp_path / f"{name}.nrrd")
+    rows = pd.concat([pd.read_csv(table)] * 2).assign(lesion=["a", "b"], mask=["a.nrrd", "b.nrrd"])
+    rows.to_csv(table, index=False)
+    user.set_all({"cohort": table})
+    assert user.offered("patientList") == ["", "P00"]
+    user.click("nextButton")
+    node = user.logic.patient.rois["CT"]
+    voxels = slicer.util.arrayFromSegmentBinaryLabelmap(
+        node, node.GetSegmentation().GetNthSegmentID(0)
+    )
+    assert voxels.sum() == array_of(whole).sum()
+    user.erase_half(node)
+    user.click("saveEditsButton")
+    assert "cannot be saved in their place" in user.told()
 
 
 def test_closing_the_scene_offers_to_save(user, table):

@@ -8,7 +8,7 @@ import SimpleITK as sitk
 import slicer
 import vtk
 
-from Testing.dicom_files import pet_series
+from Testing.dicom_files import pet_series, series
 from Testing.slicer.inside.helpers import (
     PURPLE,
     RAS,
@@ -278,3 +278,37 @@ def test_region_features_and_partial_volume(user, tmp_path):
     np.testing.assert_allclose(values_of(corrected), expected, 1e-4, 1e-4)
     with pytest.raises(InputError, match="already"):
         user.logic.correctPartialVolume(corrected, 5)
+
+
+def test_one_click_divides_the_tumour_into_habitats(user):
+    user.click("demoButton")
+    user.set("habitatCount", 3)
+    user.click("divideButton")
+    node = slicer.util.getNode("Demo ROI habitats")
+    keys = node.GetSegmentation().GetSegmentIDs()
+    parts = [slicer.util.arrayFromSegmentBinaryLabelmap(node, key) > 0 for key in keys]
+    roi = slicer.util.getNode("Demo ROI")
+    whole = slicer.util.arrayFromSegmentBinaryLabelmap(
+        roi, roi.GetSegmentation().GetNthSegmentID(0)
+    )
+    assert len(parts) == 3
+    assert sum(part.sum() for part in parts) == pytest.approx(whole.sum(), rel=0.05)
+    assert node.GetDisplayNode().GetVisibility2DFill()
+
+
+def test_a_map_of_a_dicom_series_is_exported_as_dicom_unless_that_was_moved(user, tmp_path):
+    series(tmp_path / "ct", np.random.default_rng(0).integers(0, 200, (8, 10, 10)))
+    volume = user.application.load_dicom(tmp_path / "ct")
+    mask = image_of(ball((8, 10, 10), 3), volume.GetSpacing(), RAS * volume.GetOrigin())
+    roi = user.load(saved(tmp_path / "mask.nrrd", mask), "ROI", labels=True)
+
+    def export(name):
+        maps = user.logic.computeMaps(volume, roi, {"features": "firstorder_Mean"})
+        return user.logic.exportMap(maps["firstorder_Mean"], tmp_path / name, threshold=100)
+
+    assert {file.rpartition(".")[2] for file in export("first")} == {"dcm"}
+    turned(volume, roi)
+    volume.HardenTransform()
+    roi.HardenTransform()
+    with pytest.raises(InputError, match="moved or cropped"):
+        export("second")

@@ -28,4 +28,5 @@ def test_the_console_snippets_typed_line_by_line(user, tmp_path, monkeypatch):
     user.settle()
     assert names["habitats"].GetSegmentation().GetNumberOfSegments() > 1
     assert names["ratings"].GetNumberOfRows() == 5
+    assert list((tmp_path / "cohort_maps").rglob("ngtdm_Contrast.nrrd"))
     assert (tmp_path / "results/report.html").is_file()

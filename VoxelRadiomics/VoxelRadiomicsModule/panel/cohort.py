@@ -42,6 +42,7 @@ class CohortTab:
         work.connect(ui.saveEditsButton, self._onSave, when=self._hasEdits)
         work.connect(ui.addPatientButton, self._onAdd)
         work.connect(ui.checkButton, self._onCheck, Lane.COHORT)
+        work.connect(ui.cohortMapsButton, self._onMaps, Lane.COHORT)
         work.connect(ui.buildButton, self._onBuild, Lane.COHORT)
         self._logic.patients.onTableChanged = self._useTable
         self._logic.upkeep.onClosing.append(self.offerToSave)
@@ -144,6 +145,23 @@ class CohortTab:
 
         job = self._logic.checkCohort(self.path(), **self.studyOptions(), wait=False)
         self._work.follow(job, show)
+
+    def _onMaps(self) -> None:
+        table = self.path()
+        folder = qt.QFileDialog.getExistingDirectory(None, _("The folder for the maps"))
+        if not folder:
+            return
+        state = self._checkedState()
+
+        def show(failures: dict[str, str]) -> None:
+            self._findings = [_("The maps are in {0}.").format(folder)]
+            self._findings += [_("Left out: {0}. {1}").format(*own) for own in failures.items()]
+            self._findingsOf = state
+            self._ui.cohortMore.checked = False
+
+        wanted = ("images", "segment", "settings")
+        options = {name: value for name, value in self.studyOptions().items() if name in wanted}
+        self._work.follow(self._logic.mapCohort(table, folder, **options, wait=False), show)
 
     def _onAdd(self) -> None:
         images = self._choices.byKind()

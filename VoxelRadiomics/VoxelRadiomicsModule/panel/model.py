@@ -1,5 +1,6 @@
 """The Model tab: applying a model, and reading its decision map."""
 
+import qt
 import slicer
 from slicer.i18n import tr as _
 
@@ -41,6 +42,7 @@ class ModelTab:
         for control in (ui.clinicalValues, ui.threshold, ui.thresholdSide):
             context.bind(control)
         context.onClick(ui.thresholdButton, self._onThreshold)
+        work.connect(ui.exportButton, self._onExport, when=lambda: ui.thresholdButton.enabled)
         work.connect(ui.applyButton, self._onApply)
 
     def imageNames(self) -> list[str]:
@@ -143,6 +145,14 @@ class ModelTab:
         )
         self._ui.extrapolate.checked = False
         self._work.follow(job, lambda _: self._ui.modelMore.setChecked(False))
+
+    def _onExport(self) -> None:
+        assert self._result is not None
+        decisionMap = self._result.outputs[looks.DECISION_MAP]
+        if folder := qt.QFileDialog.getExistingDirectory(None, _("The folder to export to")):
+            isAbove = self._ui.thresholdSide.currentData == "above"
+            threshold = self._ui.threshold.value if isAbove else None
+            self._work.follow(self._logic.exportMap(decisionMap, folder, threshold, wait=False))
 
     def _onThreshold(self) -> None:
         assert self._result is not None

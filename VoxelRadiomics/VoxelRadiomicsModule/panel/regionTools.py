@@ -1,4 +1,4 @@
-"""The Maps tab's other work on its image: whole-region features, and corrections of PET."""
+"""The Maps tab's other work on its image: region features, habitats and corrections of PET."""
 
 from typing import Any
 
@@ -32,6 +32,7 @@ class RegionTools:
         context.bind(ui.fwhm)
         work.connect(ui.featuresButton, self._onFeatures)
         work.connect(ui.partialVolumeButton, self._onPartialVolume)
+        work.connect(ui.divideButton, self._onDivide)
         work.connect(ui.suvButton, self._onSuv)
 
     def refresh(self) -> None:
@@ -63,6 +64,14 @@ class RegionTools:
             **self._choices.referencesOf(chosen, settings),
             wait=False,
         )
+        self._work.follow(job)
+
+    def _onDivide(self) -> None:
+        images = self._choices.byKind()
+        volumes = {name: own.volume for name, own in images.items()}
+        roi = self._options.image().knownRoi()
+        count = self._ui.habitatCount.value
+        job = self._logic.divideTumour(volumes, roi, count if count > 1 else None, wait=False)
         self._work.follow(job)
 
     def _pet(self) -> Node:

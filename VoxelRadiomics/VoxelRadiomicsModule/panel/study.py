@@ -42,6 +42,7 @@ class StudyTab:
             context.bind(getattr(ui, name), lasting=True)
         for name in (
             "horizon",
+            "lesions",
             "ring",
             "continuous",
             "seed",
@@ -71,6 +72,7 @@ class StudyTab:
         self._context.offer(ui.outcome, {"": _("Choose a column")} | columns)
         self._context.offer(ui.time, {"": _("None: yes or no")} | columns)
         self._context.offer(ui.studyPreset, {name: name for name in PRESETS})
+        self._context.offer(ui.lesions, {"": _("All, by volume"), "largest": _("The largest")})
         ui.horizon.enabled = bool(ui.time.currentData)
         usual = StudyOptions.of(
             {"preset": ui.studyPreset.currentData, "time": ui.time.currentData or None}
@@ -136,6 +138,7 @@ class StudyTab:
             "positive": ui.positive.text.strip(),
             "clinical": ui.clinical.text.strip(),
             "continuous": ui.continuous.checked,
+            "lesions": ui.lesions.currentData,
             "ring": ui.ring.value,
             "seed": ui.seed.value,
             "settings": ui.settingsFile.currentPath,

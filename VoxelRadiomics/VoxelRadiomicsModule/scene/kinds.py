@@ -94,14 +94,20 @@ def petFiles(volume: Node, modality: str | None) -> list[Path]:
     """Return the files to take a volume's SUV from, or none if it needs no conversion."""
     if not needsSuv(volume, modality):
         return []
-    uids = _instanceUids(volume) if _database() else []
-    files = [Path(_database().fileForInstance(uid)) for uid in uids]
-    if not files or not all(file.is_file() for file in files):
+    files = dicomFiles(volume)
+    if not files:
         raise InputError(
             f"'{volume.GetName()}' is not in SUV, and its DICOM files are not in Slicer's database "
             "to convert it from. Import the series again."
         )
     return files
+
+
+def dicomFiles(volume: Node) -> list[Path]:
+    """Return the files that a volume was loaded from, or none unless all are still there."""
+    uids = _instanceUids(volume) if _database() else []
+    files = [Path(_database().fileForInstance(uid)) for uid in uids]
+    return files if all(file.is_file() for file in files) else []
 
 
 def correctionsOf(volume: Node) -> Corrections:

@@ -24,6 +24,8 @@ class Contour:
     """Its ID in the segmentation."""
     askedName: str | None
     """The name by which the table or the user asked for it."""
+    unitesLesions: bool
+    """Whether it shows several lesions as one, and so cannot take the place of their masks."""
 
 
 @dataclass(frozen=True)

@@ -1,23 +1,28 @@
-"""Feature maps and whole-region features of one image."""
+"""What needs no model: feature maps, whole-region features, habitats, and exporting a map."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from VoxelRadiomicsLib.cohort.image_facts import facts_of_scan
+from VoxelRadiomicsLib.config.colours import word_colour
 from VoxelRadiomicsLib.config.forecast import expected_seconds
+from VoxelRadiomicsLib.config.modalities import modality_of_name
 from VoxelRadiomicsLib.config.settings import Settings
 from VoxelRadiomicsLib.images.masks import align
 from VoxelRadiomicsLib.images.scan import Scan
+from VoxelRadiomicsLib.runtime.errors import InputError
 from VoxelRadiomicsModule.scene import kinds, rois, volumes
 from VoxelRadiomicsModule.scene.display import Display
 from VoxelRadiomicsModule.scene.facts import FEATURES, MAPS, Facts
 from VoxelRadiomicsModule.scene.nodes import Node, addTable
 from VoxelRadiomicsModule.scene.results import FeatureMapNodes, Result, usedOf
 from VoxelRadiomicsModule.scene.rois import Roi
+from VoxelRadiomicsModule.scene.segmentations import Label, addSegmentation
 from VoxelRadiomicsModule.scene.sources import Source
-from VoxelRadiomicsModule.services.handover import sendScan
+from VoxelRadiomicsModule.services.handover import sendImage, sendMask, sendScan
 from VoxelRadiomicsModule.worker.jobs import Pause, Steps
-from VoxelRadiomicsModule.worker.messages import ComputeMaps, MeasureRegion
+from VoxelRadiomicsModule.worker.messages import ComputeMaps, DivideTumour, ExportMap, MeasureRegion
 from VoxelRadiomicsModule.worker.runner import Exchange, readArray
 
 _BEST_FIRST = ("glcm_JointEntropy", "firstorder_Entropy", "glcm_Contrast", "firstorder_Mean")
@@ -95,6 +100,46 @@ class MapService:
         best = [name for name in (shown, *_BEST_FIRST) if name in features]
         others = [name for name in features if name not in _ECHOES_OF_THE_WINDOW]
         return [*best, *others, *features][0]
+
+    def divide(
+        self, exchange: Exchange, images: Mapping[str, Node], roi: Roi, count: int | None
+    ) -> Steps[Node]:
+        """Return a segmentation of the ROI's own habitats, and show it over the images."""
+        if not images:
+            raise InputError("Habitats need at least one image.")
+        nodes = list(images.values())
+        volumes.refuseDifferentTransforms(nodes)
+        exchange.job.needs(roi.node, *nodes)
+        mask = yield from sendMask(exchange, roi, nodes[-1])
+        sent = {}
+        for name, volume in images.items():
+            sent[name] = yield from sendImage(exchange, volume, modality_of_name(name))
+        raster = yield from exchange.call(DivideTumour(sent, mask, count))
+        labels = yield from readArray(raster.path)
+        self._display.showCase(nodes, [roi.node])
+        segments = {
+            word: Label(f"Habitat {word}", word_colour(word)) for word in range(1, labels.max() + 1)
+        }
+        return addSegmentation(
+            f"{roi.node.GetName()} habitats", labels, raster.grid, segments, nodes[-1]
+        )
+
+    def export(
+        self, exchange: Exchange, node: Node, out: Path, threshold: float | None
+    ) -> Steps[list[str]]:
+        """Write a map on the voxels of its image: as DICOM if that came from DICOM, else NIfTI."""
+        result = Result.of(node)
+        if reason := result.whyOutOfDate():
+            raise InputError(f"This map is out of date: {reason}. Compute it again first.")
+        volume = result.lead or node
+        exchange.job.needs(volume)
+        values = yield from exchange.write(volumes.voxelsOf(node), volumes.gridOf(node))
+        scan = yield from exchange.write(volumes.voxelsOf(volume), volumes.gridOf(volume))
+        return (
+            yield from exchange.call(
+                ExportMap(values, scan, kinds.dicomFiles(volume), out, threshold)
+            )
+        )
 
     def measureRegion(
         self, exchange: Exchange, source: Source, settings: Settings, aggregations: str | list[str]

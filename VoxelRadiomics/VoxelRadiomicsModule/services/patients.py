@@ -94,7 +94,12 @@ class PatientService:
             )
             added.append(node)
             segment = rois.roiOf(node).segment
-            contours.append((Contour(mask.headers, mask.images, segment, mask.segment), node))
+            contours.append(
+                (
+                    Contour(mask.headers, mask.images, segment, mask.segment, mask.unitesLesions),
+                    node,
+                )
+            )
         for name, own in files.spheres.items():
             points = spheres.addPointList(images[name], own)
             images[name].SetNodeReferenceID(FAT, points.GetID())
@@ -169,6 +174,11 @@ class PatientService:
         patientId = patient.id
         state = patient.state()
         changes = patient.changes()
+        if any(patient.contourOf(name).unitesLesions for name in changes.contours):
+            raise InputError(
+                f"{patient.id}'s lesions are shown as one segment, which cannot be saved in their "
+                "place. Correct each lesion's own mask file instead."
+            )
         images = patient.images
         masks = [
             (patient.contourOf(name), rois.maskOf(patient.roiOf(name), images[name]))

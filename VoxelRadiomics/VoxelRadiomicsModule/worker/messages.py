@@ -164,6 +164,27 @@ class CorrectPet(Request[Raster]):
     fwhm: float | None
 
 
+@dataclass(frozen=True)
+class DivideTumour(Request[Raster]):
+    """Cluster one ROI's voxels. The reply has labels from 1."""
+
+    images: dict[str, SceneImage]
+    mask: Raster
+    count: int | None
+
+
+@dataclass(frozen=True)
+class ExportMap(Request[list[str]]):
+    """Write a map on its scan's voxels. The reply is the files."""
+
+    values: Raster
+    scan: Raster
+    dicomFiles: list[Path]
+    """The scan's, if it has any. They make the export DICOM too."""
+    out: Path
+    threshold: float | None
+
+
 # A model on one patient
 
 
@@ -321,6 +342,7 @@ class PatientMask:
     images: list[str]
     segment: str | None
     """The name by which the table or the user asked for it."""
+    unitesLesions: bool
 
 
 @dataclass(frozen=True)
@@ -365,6 +387,15 @@ class SavePatient(Request[str]):
     """By the table's header."""
     cells: dict[str, str]
     isNew: bool
+
+
+@dataclass(frozen=True)
+class MapCohort(Request[dict[str, str]]):
+    """Write every patient's feature maps. The reply says who was left out, and why."""
+
+    table: Path
+    out: Path
+    options: dict[str, Any]
 
 
 # A study

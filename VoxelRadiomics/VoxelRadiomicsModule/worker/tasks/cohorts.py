@@ -7,9 +7,10 @@ import SimpleITK as sitk
 import VoxelRadiomicsLib as vr
 from VoxelRadiomicsLib.cohort.cohort_table import image_names, read_cohort, role_header
 from VoxelRadiomicsLib.cohort.editing import edit_cohort
+from VoxelRadiomicsLib.cohort.lesion_files import LesionFiles
 from VoxelRadiomicsLib.cohort.patients import Patient
 from VoxelRadiomicsLib.files.fat_spheres import read_spheres, spheres_json
-from VoxelRadiomicsLib.files.image_files import ROLES, content_digest
+from VoxelRadiomicsLib.files.image_files import ROLES, ImageFiles, content_digest
 from VoxelRadiomicsLib.files.images import open_image, read_volume, write_image
 from VoxelRadiomicsLib.files.masks import read_mask
 from VoxelRadiomicsLib.files.tables import Table, read_table
@@ -33,7 +34,7 @@ def readCohort(request: messages.ReadCohort, desk: Desk) -> messages.CohortInfo:
     copy = tables.editedCopyOf(request.path)
     return messages.CohortInfo(
         path=str(request.path),
-        patients=tables.idsIn(table),
+        patients=list(dict.fromkeys(tables.idsIn(table))),
         images=names,
         columns=[header for header in table.columns if header not in taken],
         edited_copy=str(copy) if copy else None,
@@ -108,18 +109,40 @@ def _masks(
     for name in images:
         files = patient.images[name]
         if "mask" in files.paths:
-            contour = content_digest(files.paths["mask"], "mask"), files.segment or asked
+            contour = _maskDigest(files), files.segment or asked
             users.setdefault(contour, []).append(name)
     masks = []
     for (_, segment), names in users.items():
-        finest = min((images[name] for name in names), key=lambda own: Grid.of(own).voxel_volume)
-        mask = read_mask(patient.images[names[0]].paths["mask"], segment, drawn_on=finest)
+        finestName = min(names, key=lambda name: Grid.of(images[name]).voxel_volume)
+        finest = images[finestName]
+        files = patient.images[finestName]
+        if isinstance(files, LesionFiles):
+            mask = files.read(vr.Settings()).mask
+        else:
+            mask = read_mask(files.paths["mask"], segment, drawn_on=finest)
         if len(names) == 1:
             mask = align(mask, Grid.of(finest))
         headers = dict.fromkeys(str(role_header(table, name, "mask")) for name in names)
         raster = desk.raster(mask.grid.image(mask.voxels))
-        masks.append(messages.PatientMask(raster, list(headers), names, segment))
+        masks.append(
+            messages.PatientMask(
+                raster, list(headers), names, segment, isinstance(files, LesionFiles)
+            )
+        )
     return masks
+
+
+def _maskDigest(files: ImageFiles) -> str:
+    if isinstance(files, LesionFiles):
+        return files.hash()["mask"]
+    return content_digest(files.paths["mask"], "mask")
+
+
+def mapCohort(request: messages.MapCohort, desk: Desk) -> dict[str, str]:
+    _, roster = vr.cohort_feature_maps(
+        request.table, out=request.out, progress=desk.progress, **request.options
+    )
+    return dict(roster.failures)
 
 
 def savePatient(request: messages.SavePatient, desk: Desk) -> str:

@@ -1,6 +1,7 @@
 """The tasks on one image of the scene."""
 
 import logging
+from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
@@ -10,7 +11,7 @@ from VoxelRadiomicsLib.features.maps import maps_of_scan
 from VoxelRadiomicsLib.images.grid import Array
 from VoxelRadiomicsModule.worker import messages
 from VoxelRadiomicsModule.worker.tasks.desk import Desk, imageIn, plainRows
-from VoxelRadiomicsModule.worker.tasks.scans import readImage, readScan
+from VoxelRadiomicsModule.worker.tasks.scans import readImage, readScan, refuseMoved
 
 _STATISTICS = ("mean", "sd", "minimum", "maximum", "voxels", "undefined_voxels")
 _WINDOW_PERCENTILES = (1, 99)
@@ -70,3 +71,21 @@ def correctPet(request: messages.CorrectPet, desk: Desk) -> messages.Raster:
         desk.progress("Correcting for partial volume", 0.0)
         image = vr.correct_partial_volume(image, request.fwhm)
     return desk.raster(image)
+
+
+def divideTumour(request: messages.DivideTumour, desk: Desk) -> messages.Raster:
+    desk.progress("Dividing the tumour", 0.0)
+    images = {name: readImage(image) for name, image in request.images.items()}
+    mask = imageIn(request.mask)
+    return desk.raster(vr.divide_tumour(images, mask, words=request.count, mask_header="own"))
+
+
+def exportMap(request: messages.ExportMap, desk: Desk) -> list[str]:
+    desk.progress("Exporting", 0.0)
+    like: sitk.Image | Path = imageIn(request.scan)
+    if request.dicomFiles:
+        refuseMoved(request.scan.grid, request.dicomFiles)
+        like = request.dicomFiles[0]
+    values = imageIn(request.values)
+    files = vr.export_map(values, like=like, out=request.out, threshold=request.threshold)
+    return [str(file) for file in files]

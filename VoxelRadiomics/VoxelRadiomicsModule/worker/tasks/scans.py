@@ -1,5 +1,7 @@
 """From the scene's volumes to the library's scans, with each correction applied exactly once."""
 
+from pathlib import Path
+
 import numpy as np
 import SimpleITK as sitk
 
@@ -39,6 +41,20 @@ def readImage(source: SceneImage) -> sitk.Image:
             "change that copy instead."
         )
     return grid.image(grid.sample(volume_of(found[0], source.dose), sitk.sitkNearestNeighbor))
+
+
+def refuseMoved(grid: Grid, files: list[Path]) -> None:
+    """Refuse a volume that no longer lies where its DICOM files say, as after hardening."""
+    from VoxelRadiomicsLib.files.dicom.series import activity_of, group_series
+
+    series, *_ = group_series(files).values()
+    theirs = Grid.of(activity_of(series)).corners()
+    distances = np.linalg.norm(grid.corners()[:, None] - theirs, axis=2)
+    if distances.min(axis=1).max() > min(grid.spacing) / 2:
+        raise InputError(
+            "The image was moved or cropped after it was loaded, so the map may not fit its DICOM "
+            "series. Load the series again, and compute the map on that."
+        )
 
 
 def readScan(source: SceneScan, settings: Settings) -> Scan:
