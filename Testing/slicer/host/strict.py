@@ -81,6 +81,9 @@ class Class:
     def __init__(self, native):
         self.native = native
 
+    def __mro_entries__(self, bases):
+        return (self.native,)
+
     def __call__(self, *arguments):
         return Object(self.native(*map(unwrap, arguments)))
 

@@ -114,6 +114,13 @@ def test_closing_the_scene_offers_to_save(user, table):
     assert Path(user.find("cohort").currentPath).name == "cohort_edited.csv"
 
 
+def test_closing_the_window_asks_first_and_can_be_cancelled(user, table):
+    user.dialogs.answers.append(qt.QMessageBox.Cancel)
+    assert not slicer.util.mainWindow().close()
+    assert user.told() == "Save the edits to P00 in the cohort?"
+    assert user.logic.patient.edits() == ["mask"]
+
+
 def test_quitting_ends_a_console_call_and_offers_to_save(user, tmp_path):
     table = cohorts.pet_ct_cohort(tmp_path, 2)
     environment = os.environ | {"QUITTING_TABLE": str(table)}

@@ -7,6 +7,7 @@ import qt
 import SimpleITK as sitk
 import slicer
 import vtk
+from vtk.util.numpy_support import vtk_to_numpy
 
 from Testing.dicom_files import pet_series, series
 from Testing.slicer.inside.helpers import (
@@ -285,14 +286,17 @@ def test_one_click_divides_the_tumour_into_habitats(user):
     user.set("habitatCount", 3)
     user.click("divideButton")
     node = slicer.util.getNode("Demo ROI habitats")
-    keys = node.GetSegmentation().GetSegmentIDs()
-    parts = [slicer.util.arrayFromSegmentBinaryLabelmap(node, key) > 0 for key in keys]
-    roi = slicer.util.getNode("Demo ROI")
-    whole = slicer.util.arrayFromSegmentBinaryLabelmap(
-        roi, roi.GetSegmentation().GetNthSegmentID(0)
-    )
+
+    def cubic_mm(segmentation):
+        for key in segmentation.GetSegmentation().GetSegmentIDs():
+            labelmap = slicer.vtkOrientedImageData()
+            segmentation.GetBinaryLabelmapRepresentation(key, labelmap)
+            voxels = np.count_nonzero(vtk_to_numpy(labelmap.GetPointData().GetScalars()))
+            yield voxels * np.prod(labelmap.GetSpacing())
+
+    parts = list(cubic_mm(node))
     assert len(parts) == 3
-    assert sum(part.sum() for part in parts) == pytest.approx(whole.sum(), rel=0.05)
+    assert sum(parts) == pytest.approx(sum(cubic_mm(slicer.util.getNode("Demo ROI"))), rel=0.05)
     assert node.GetDisplayNode().GetVisibility2DFill()
 
 

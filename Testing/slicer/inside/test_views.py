@@ -81,6 +81,19 @@ def test_side_by_side_survives_segment_editor_and_recomputing(user):
     assert [view.slice.GetSliceOffset() for view in others] == pytest.approx([7.0] * 3)
 
 
+def test_views_that_are_shown_for_the_first_time_are_centred_too(user, tmp_path):
+    image, mask = oblique_files(tmp_path)
+    images = [user.load(image, f"image {number}") for number in range(5)]
+    roi = user.load_segmentation(mask, "ROI")
+    user.logic.display.showImages(images, [roi])
+    user.settle()
+    assert [view.layers[0] for view in user.views()] == [*images, images[-1]]
+    roi.GetRASBounds(bounds := [0.0] * 6)
+    for view in user.views():
+        centre = slicer.util.arrayFromVTKMatrix(view.slice.GetSliceToRAS())[:3, 3]
+        assert centre == pytest.approx(np.reshape(bounds, (3, 2)).mean(axis=1), abs=1)
+
+
 def test_four_up_shows_the_picture_and_no_layout_outlives_the_scene(user):
     user.choose_layout(LAYOUTS.SlicerLayoutConventionalView)
     user.click("demoButton")

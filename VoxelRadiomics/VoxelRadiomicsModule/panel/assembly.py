@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import slicer
-
 from VoxelRadiomicsModule.logic import VoxelRadiomicsLogic
 from VoxelRadiomicsModule.panel.choices import Choices
 from VoxelRadiomicsModule.panel.cohort import CohortTab
 from VoxelRadiomicsModule.panel.context import Context
 from VoxelRadiomicsModule.panel.inputs import Inputs
+from VoxelRadiomicsModule.panel.leaving import Leaving
 from VoxelRadiomicsModule.panel.maps import MapsTab
 from VoxelRadiomicsModule.panel.model import ModelTab
 from VoxelRadiomicsModule.panel.mri import MriTab
@@ -34,22 +33,23 @@ class Panel:
             maps = MapsTab(context, choices, self._work)
             model = ModelTab(context, choices, self._work)
             mri = MriTab(context, choices, self._work)
-            self._cohort = CohortTab(context, choices, self._work)
-            study = StudyTab(context, self._work, self._cohort)
-            review = ReviewTab(context, self._work, self._cohort, study.results)
+            cohort = CohortTab(context, choices, self._work)
+            study = StudyTab(context, self._work, cohort)
+            review = ReviewTab(context, self._work, cohort, study.results)
         for page, tab in (
             (ui.mapsPage, maps.widget),
             (ui.modelPage, model.widget),
             (ui.mriPage, mri.widget),
-            (ui.cohortPage, self._cohort.widget),
+            (ui.cohortPage, cohort.widget),
             (ui.studyPage, study.widget),
             (ui.reviewPage, review.widget),
         ):
             page.setWidget(tab)
+        self._leaving = Leaving(logic, self._work)
         self._inputs.furtherKinds = model.imageNames
         context.onClick(ui.demoButton, self._onDemo)
         context.beforeRefresh = strip.adoptWhatIsShown
-        parts = (self._inputs, strip, maps, model, mri, self._cohort, study, review, self._work)
+        parts = (self._inputs, strip, maps, model, mri, cohort, study, review, self._work)
         context.refreshers += [part.refresh for part in parts]
         context.refresh()
 
@@ -61,9 +61,7 @@ class Panel:
 
     def close(self) -> None:
         """Offer to save any edits, and stop observing the scene."""
-        # When Slicer quits it has just queued the closing of all windows, which would end a dialog.
-        slicer.app.processEvents()
-        self._cohort.offerToSave()
+        self._leaving.close()
         self._inputs.removeBackButton()
         self._context.close()
 

@@ -45,7 +45,6 @@ class CohortTab:
         work.connect(ui.cohortMapsButton, self._onMaps, Lane.COHORT)
         work.connect(ui.buildButton, self._onBuild, Lane.COHORT)
         self._logic.patients.onTableChanged = self._useTable
-        self._logic.upkeep.onClosing.append(self.offerToSave)
 
     @property
     def info(self) -> CohortInfo | None:
@@ -116,17 +115,6 @@ class CohortTab:
         )
         self._work.follow(job)
         return job
-
-    def offerToSave(self) -> None:
-        """Ask about unsaved edits, which are about to go with the scene or with Slicer."""
-        patient = self._logic.patient
-        if not (patient and patient.edits()):
-            return
-        if dialogs.askAboutEdits(patient.id, canStay=False) == "save":
-            try:
-                self._onSave()
-            except InputError as error:
-                dialogs.showError(error)
 
     def _useTable(self, path: str) -> None:
         self._parameters.update({"cohort": path})

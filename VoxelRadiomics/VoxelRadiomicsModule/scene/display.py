@@ -38,7 +38,8 @@ class Display:
         self._parameters = parameters
         self.onChanged: Callable[[], None] = lambda: None
         self._watcher = Watcher(self._followViews, 30)
-        self._zooming = Watcher(self._zoom, 60)
+        self._framing = Watcher(self._frame, 60)
+        self._legendFittedTo: object = None
         self._knownVolumes: set[str] = set()
         self._surfacesOf: tuple[Picture, bool] | None = None
         self._layoutBeforeClosing: int | None = None
@@ -46,7 +47,7 @@ class Display:
     def close(self) -> None:
         """Stop observing the views."""
         self._watcher.close()
-        self._zooming.close()
+        self._framing.close()
 
     @property
     def picture(self) -> Picture:
@@ -188,7 +189,10 @@ class Display:
             self.refreshSurfaces()
             self._observe()
             if frame or hasNewLayout:
-                self._frame(picture)
+                self._frame()
+            if hasNewLayout:
+                # Its views have yet to learn their sizes, and a new one's slider to report a 0.
+                self._framing.trigger()
         results.dropPassingMaps(picture.overlay)
         self.onChanged()
 
@@ -221,21 +225,15 @@ class Display:
             view.linkTo(shown[0])
         return isNew
 
-    def _frame(self, picture: Picture) -> None:
-        bounds = picture.bounds()
+    def _frame(self) -> None:
+        bounds = self.picture.bounds()
         if bounds is None:
             return
         for view in views.allViews():
             view.centreOn(bounds)
+        for view in views.viewsIn(views.layout()):
+            view.zoomTo(bounds)
         views.aimCameras(bounds)
-        self._zoom()
-        self._zooming.trigger()  # Views of a new layout have yet to learn their sizes.
-
-    def _zoom(self) -> None:
-        bounds = self.picture.bounds()
-        if bounds is not None:
-            for view in views.viewsIn(views.layout()):
-                view.zoomTo(bounds)
 
     def _viewsWithMap(self) -> list[views.View]:
         wanted = idOf(self.picture.overlay)
@@ -244,8 +242,10 @@ class Display:
 
     def _fitLegend(self) -> None:
         shown = [view for view in self._viewsWithMap() if view in views.viewsIn(views.layout())]
-        if shown:
+        state = self.picture.overlay, [view.slice.GetDimensions() for view in shown]
+        if shown and state != self._legendFittedTo:
             shown[0].fitLegendOf(self.picture.overlay)
+        self._legendFittedTo = state
 
     def _placeCovers(self) -> None:
         """Show the picture's own segmentation in the views with its map, and no other result's."""

@@ -89,6 +89,7 @@ def fitLegend(volume: Node, width: float, height: float, scale: float) -> None:
     legend.SetSize(_LEGEND_HEIGHT / height, min(_LEGEND_WIDTH / width, 1))
     legend.SetPosition(0.5, 1 - _LEGEND_MARGIN / height)
     legend.GetTitleTextProperty().SetFontSize(round(_LEGEND_FONT_SIZE * scale))
+    legend.Modified()  # Each view would otherwise keep the font size of its last shape.
     legend.EndModify(modifying)
 
 
