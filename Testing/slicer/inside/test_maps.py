@@ -7,6 +7,7 @@ import qt
 import SimpleITK as sitk
 import slicer
 import vtk
+from VoxelRadiomicsModule.services.demo import DEMO_PATIENT
 from vtk.util.numpy_support import vtk_to_numpy
 
 from Testing.dicom_files import pet_series, series
@@ -25,7 +26,8 @@ from Testing.slicer.inside.helpers import (
     visible_volumes,
 )
 from Testing.support import array_of, ball, image_of, needs_data, rotation, sarcoma_scan, saved
-from VoxelRadiomicsLib import InputError
+from VoxelRadiomicsLib import InputError, divide_tumour
+from VoxelRadiomicsLib.cohort.demo import demo_patient
 
 
 @needs_data
@@ -287,16 +289,17 @@ def test_one_click_divides_the_tumour_into_habitats(user):
     user.click("divideButton")
     node = slicer.util.getNode("Demo ROI habitats")
 
-    def cubic_mm(segmentation):
-        for key in segmentation.GetSegmentation().GetSegmentIDs():
-            labelmap = slicer.vtkOrientedImageData()
-            segmentation.GetBinaryLabelmapRepresentation(key, labelmap)
-            voxels = np.count_nonzero(vtk_to_numpy(labelmap.GetPointData().GetScalars()))
-            yield voxels * np.prod(labelmap.GetSpacing())
+    def cubic_mm(key):
+        labelmap = slicer.vtkOrientedImageData()
+        node.GetBinaryLabelmapRepresentation(key, labelmap)
+        voxels = np.count_nonzero(vtk_to_numpy(labelmap.GetPointData().GetScalars()))
+        return voxels * np.prod(labelmap.GetSpacing())
 
-    parts = list(cubic_mm(node))
-    assert len(parts) == 3
-    assert sum(parts) == pytest.approx(sum(cubic_mm(slicer.util.getNode("Demo ROI"))), rel=0.05)
+    patient = demo_patient(DEMO_PATIENT)
+    labels = divide_tumour({"PET": patient.pet, "CT": patient.ct}, patient.mask, words=3)
+    expected = np.bincount(array_of(labels).ravel())[1:] * np.prod(labels.GetSpacing())
+    parts = [cubic_mm(key) for key in node.GetSegmentation().GetSegmentIDs()]
+    assert parts == pytest.approx(list(expected))
     assert node.GetDisplayNode().GetVisibility2DFill()
 
 

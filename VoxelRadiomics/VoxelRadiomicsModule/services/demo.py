@@ -11,7 +11,7 @@ from VoxelRadiomicsModule.worker.environment import RESOURCES
 from VoxelRadiomicsModule.worker.jobs import Pause, Steps
 
 DEMO_MODEL = RESOURCES / "Demo" / "model.json"
-_DEMO_PATIENT = 53
+DEMO_PATIENT = 53
 """Has both planted regions, and was not among those that trained the demo's model."""
 
 
@@ -20,7 +20,7 @@ def loadDemo(display: Display) -> Steps[tuple[dict[str, Node], Node, str]]:
     from VoxelRadiomicsLib.cohort.demo import demo_patient  # SciPy is slow to load.
 
     yield Pause.BREATHE
-    patient = demo_patient(_DEMO_PATIENT)
+    patient = demo_patient(DEMO_PATIENT)
     yield Pause.BREATHE
     images = {}
     for name, image in (("PET", patient.pet), ("CT", patient.ct)):
