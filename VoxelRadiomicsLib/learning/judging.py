@@ -100,7 +100,7 @@ def _against_prevalence(analysis: Analysis) -> Finding | None:
     gain = without_model.minus(error)
     title = outcome.metric_titles(analysis.horizons)[metric]
     evidence = (
-        f"{title} {error.value:.3f} against {without_model.value:.3f}, "
+        f"{title}: {error.value:.3f} against {without_model.value:.3f}, "
         f"a gain of {_with_interval(gain, '+z.3f')}."
     )
     return Finding("prevalence", f"Does it beat {outcome.words.average}?", _answer(gain), evidence)

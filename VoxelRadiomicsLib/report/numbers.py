@@ -7,6 +7,7 @@ import numpy as np
 
 _DASH = "\u2013"
 _SMALLEST_P = 0.001
+_SMALL_RATIO = 0.1
 
 
 def fixed(value: Any, decimals: int = 2) -> str:
@@ -24,3 +25,8 @@ def digits(value: float) -> str:
 def p_value(value: float) -> str:
     """Format a p-value as journals do."""
     return f"< {_SMALLEST_P}" if value < _SMALLEST_P else fixed(value, 3)
+
+
+def ratio(value: float) -> str:
+    """Format an odds or hazard ratio. Its zeros stay, since 1 and 1.00 read differently."""
+    return digits(value) if value < _SMALL_RATIO else fixed(value)

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from VoxelRadiomicsLib.config.colours import CATEGORICAL
 from VoxelRadiomicsLib.learning.drawing import Drawing
-from VoxelRadiomicsLib.report.numbers import digits, fixed, p_value
+from VoxelRadiomicsLib.report.numbers import digits, fixed, p_value, ratio
 from VoxelRadiomicsLib.runtime.progress import Progress
 from VoxelRadiomicsLib.runtime.version import __version__
 
@@ -76,7 +76,7 @@ def render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"fixed": fixed, "digits": digits, "p_value": p_value}
+    environment.filters |= {"fixed": fixed, "digits": digits, "p_value": p_value, "ratio": ratio}
     page = environment.get_template(template)
     yield "report.html", page.render(figures=figures, version=__version__, **context).encode()
     progress("Report", 1.0)
