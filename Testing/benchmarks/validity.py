@@ -42,11 +42,11 @@ def verdicts():
 
 def clinical():
     options = {"refits": 0, "permutations": 59, "threads": 1}
-    for title, case in (("noise", {}), ("an echo", {"echo": 1.0}), ("a signal", {"signal": 1.0})):
-        found = comparison(40, **case, **options)
+    for signal, tables in ((0, 40), (1, 40), (1.5, 20)):
+        found = comparison(tables, signal, **options)
         means = ", ".join(f"{name} {own:.3f}" for name, own in found.iloc[:, :-1].mean().items())
-        yield f"Clinical columns, and {title} for radiomics: mean AUC", means
-        yield "Of those, said to add value", f"{found.claimed.sum()} of 40"
+        yield f"Clinical columns, and one feature of {signal} log-odds per SD: mean AUC", means
+        yield "Of those, said to add value", f"{found.claimed.sum()} of {tables}"
 
 
 def curves():

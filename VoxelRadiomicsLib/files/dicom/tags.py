@@ -39,11 +39,6 @@ class Tags:
         """Which of the file's frames they describe."""
         self._layers = layers
 
-    @property
-    def Modality(self) -> str:
-        """Such as CT, MR or PT."""
-        return self.text("Modality")
-
     def text(self, keyword: str | int) -> str:
         """Return a value as text, or ""."""
         return "\\".join(self.words(keyword))
