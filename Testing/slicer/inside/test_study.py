@@ -155,3 +155,19 @@ def test_survival_with_habitats(user, tmp_path):
     assert habitats.GetDisplayNode().GetVisibility()
     user.set_all({"shownResult": "Decision map: H05"})
     assert not habitats.GetDisplayNode().GetVisibility()
+
+
+def test_a_continuous_outcome_with_a_ring(user, tmp_path):
+    table = cohorts.pet_ct_cohort(tmp_path / "scans", 12)
+    results = tmp_path / "panel"
+    user.set_all({"cohort": table})
+    user.set_all({"outcome": "days", "out": results, "settingsFile": cohorts.quick_file(tmp_path)})
+    user.find("continuous").checked = True
+    user.set_all({"ring": 3})
+    user.click("runButton")
+    assert "Rank correlation" in user.text("studyText")
+    user.set_all({"reviewOut": results})
+    user.click_row("reviewTable", "P03")
+    saved = array_of(results / "maps/P03/decision.nrrd")
+    assert (results / "maps/P03/partial_CT_ring.nrrd").is_file()
+    assert np.nanmean(values_of(shown_map(user))) == pytest.approx(np.nanmean(saved))
