@@ -1,4 +1,7 @@
-"""Small builders and the location of public data, for all tests."""
+"""Small builders and the location of public data, for all tests.
+
+The library is imported late: the Slicer host loads this file before it chooses which copy to test.
+"""
 
 import io
 from contextlib import redirect_stderr, redirect_stdout
@@ -7,8 +10,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import SimpleITK as sitk
-
-from VoxelRadiomicsLib.files.itk_files import read_with_itk, write_with_itk
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT.parent / "shared" / "data"
@@ -30,6 +31,8 @@ def image_of(array, spacing=None, origin=None, direction=None):
 
 
 def array_of(image):
+    from VoxelRadiomicsLib.files.itk_files import read_with_itk
+
     return sitk.GetArrayFromImage(read_with_itk(image) if isinstance(image, Path) else image)
 
 
@@ -43,6 +46,8 @@ def sarcoma_scan(patient, name):
 
 
 def saved(path, image):
+    from VoxelRadiomicsLib.files.itk_files import write_with_itk
+
     path.parent.mkdir(parents=True, exist_ok=True)
     write_with_itk(image, path)
     return path
